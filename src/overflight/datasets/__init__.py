@@ -1,0 +1,1 @@
+"""Every label format as one value."""

@@ -1,0 +1,1 @@
+"""Pixels: pictures, rasters and video."""

@@ -1,0 +1,19 @@
+"""All that is known about one picture or frame: what every output is written from."""
+
+from dataclasses import dataclass
+
+from overflight.detections import Detections
+from overflight.picture import Picture
+from overflight.scene import Scene, SceneMap
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    picture: Picture
+    """Its name, size, position and date, and its pixels for outputs that draw."""
+    detections: Detections | None = None
+    scene: Scene | None = None
+    scene_map: SceneMap | None = None
+    frame: int | None = None
+    """Counted from 0, for video."""
+    time_s: float | None = None

@@ -1,0 +1,1 @@
+"""Make one object of many sightings."""
