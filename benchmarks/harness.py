@@ -97,7 +97,7 @@ def run_command(*command: object, env: Mapping[str, str] | None = None) -> Cost:
     """Run a command, which must succeed, from start to exit."""
     with tempfile.NamedTemporaryFile("r") as cost:
         words = [sys.executable, "-IS", "-c", _LAUNCHER, cost.name, *map(str, command)]
-        done = subprocess.run(words, capture_output=True, text=True, env=env, check=False)
+        done = subprocess.run(words, input="", capture_output=True, text=True, env=env, check=False)
         if done.returncode:
             raise SystemExit(f"{' '.join(words[5:])} failed:\n{done.stderr}")
         seconds, peak = map(float, cost.read().split())
