@@ -1,0 +1,7 @@
+"""`overflight classify`."""
+
+from overflight.errors import UsageError
+
+
+def classify() -> None:
+    raise UsageError("this command is not built yet")

@@ -1,0 +1,7 @@
+"""`overflight export`."""
+
+from overflight.errors import UsageError
+
+
+def export() -> None:
+    raise UsageError("this command is not built yet")
