@@ -1,0 +1,48 @@
+"""`.png` and `.jpg`: each picture with its result drawn on it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+
+from overflight.errors import UsageError
+from overflight.files import written_whole
+from overflight.imagery.sources import is_video
+from overflight.outputs.drawing import drawn, overview
+from overflight.outputs.naming import distinct_stems
+from overflight.outputs.run import Run, Write
+from overflight.outputs.writers import check_targets
+from overflight.result import Result
+
+FULL_SIZE_PIXELS = 64_000_000
+FULL_SIZE_SIDE_PX = 32_000
+OVERVIEW_SIDE_PX = 4096
+
+
+def targets_of(path: Path, run: Run) -> dict[str, Path]:
+    """`path` for a single input. For several, `marked.jpg` means a folder `marked/` laid out as they are."""
+    if len(run.inputs) == 1:
+        return {run.inputs[0]: path}
+    return {
+        name: path.with_suffix("") / f"{stem}{path.suffix}"
+        for name, stem in distinct_stems(run.inputs).items()
+    }
+
+
+@contextmanager
+def picture_writer(path: Path, run: Run) -> Iterator[Write]:
+    if run.live or any(map(is_video, run.inputs)):
+        raise UsageError(f"{path}: the drawings on a video go in an .mp4 file")
+    targets = targets_of(path, run)
+    check_targets(targets.values(), run.inputs)
+
+    def write(result: Result) -> None:
+        picture = result.picture
+        is_huge = picture.width * picture.height > FULL_SIZE_PIXELS
+        canvas = drawn(overview(picture, OVERVIEW_SIDE_PX if is_huge else FULL_SIZE_SIDE_PX), result, run.top)
+        _, encoded = cv2.imencode(path.suffix.lower(), cv2.cvtColor(canvas, cv2.COLOR_RGB2BGR, canvas))
+        with written_whole(targets[picture.name]) as draft:
+            draft.write_bytes(encoded.data)
+
+    yield write
