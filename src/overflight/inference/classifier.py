@@ -1,0 +1,74 @@
+"""Name the kind of ground that a picture shows."""
+
+import math
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from overflight.errors import UsageError
+from overflight.geometry import Floats, Rgb, Window
+from overflight.imagery.opening import Source, open_picture
+from overflight.models.engines import Network
+from overflight.models.model_file import Model, open_model
+from overflight.picture import Picture
+from overflight.scene import Scene
+
+_MAX_STRETCH = 1.15
+_MAX_VIEWS = 32
+
+
+def square_views(width: int, height: int) -> list[Window]:
+    """Squares as wide as the shorter side, spread along the longer. A nearly square picture is one view."""
+    side, length = sorted((width, height))
+    if length <= side * _MAX_STRETCH:
+        return [Window(0, 0, width, height)]
+    starts = np.linspace(0, length - side, min(math.ceil(length / side), _MAX_VIEWS)).round().astype(int)
+    if width > height:
+        return [Window(x, 0, x + side, side) for x in starts.tolist()]
+    return [Window(0, y, side, y + side) for y in starts.tolist()]
+
+
+class Classifier:
+    """A scene model, ready to run. Threads may share one."""
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | Model = "scenes",
+        *,
+        min_score: float | None = None,
+        threads: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.model = open_model(model).require("classify")
+        self.card = self.model.card
+        assert self.card.classifying is not None
+        self.min_score = self.card.min_score if min_score is None else min_score
+        if not 0 <= self.min_score <= 1:
+            raise UsageError(f"the minimum score must be from 0 to 1, not {min_score}")
+        self.input_px = self.card.classifying.input_px
+        self._classes = self.card.class_names
+        self._network = Network(self.model.graph("classifier"), threads, device)
+
+    def __call__(self, source: Source) -> Scene:
+        """The scene of a file, an open picture or an H×W×3 uint8 RGB array, of any size and shape."""
+        if isinstance(source, Picture):
+            return self._scene(source)
+        with open_picture(source) as picture:
+            return self._scene(picture)
+
+    def many(self, pictures: Sequence[Rgb]) -> list[Scene]:
+        return [self(rgb) for rgb in pictures]
+
+    def _scene(self, picture: Picture) -> Scene:
+        """The mean over the picture's views, each weighted by the share of it that holds data."""
+        scores: Floats = np.zeros(len(self._classes), np.float32)
+        total_weight = 0.0
+        for view in square_views(picture.width, picture.height):
+            rgb, valid = picture.read(view, (self.input_px, self.input_px))
+            weight = 1.0 if valid is None else float(valid.mean())
+            if weight:
+                scores += weight * self._network(pictures=rgb[None])[0][0]
+                total_weight += weight
+        # With no data at all, no class has any evidence.
+        return Scene(scores / (total_weight or 1), self._classes, self.min_score)
