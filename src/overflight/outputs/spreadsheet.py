@@ -1,8 +1,9 @@
 """CSV in which users' text stays text when a spreadsheet opens it."""
 
 import csv
+import functools
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from itertools import repeat
 from pathlib import Path
 from typing import IO, Any
@@ -18,17 +19,23 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 @contextmanager
 def csv_writer(path: Path, run: Run) -> Iterator[Write]:
     fields = DETECTION_FIELDS if run.task == "detect" else SCENE_FIELDS
-    with (
-        nullcontext(path) if run.live else written_whole(path) as target,
-        opened_sheet(target, fields) as sheet,
-    ):
+    if not run.live:
+        with written_whole(path) as draft, opened_sheet(draft, fields) as sheet:
+            yield lambda result: sheet.add(columns_of(result, run.top))
+        return
 
-        def write(result: Result) -> None:
-            sheet.add(columns_of(result, run.top))
-            if run.live:
-                sheet.flush()
+    # Opened by the first frame, so that a camera that never answers leaves an earlier recording alone.
+    @functools.cache
+    def recording() -> Sheet:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return stack.enter_context(opened_sheet(path, fields))
 
-        yield write
+    def record(result: Result) -> None:
+        recording().add(columns_of(result, run.top))
+        recording().flush()
+
+    with ExitStack() as stack:
+        yield record
 
 
 @contextmanager

@@ -1,0 +1,79 @@
+"""Results as shapes on the ground: what the map formats are written from."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from overflight.errors import InputError
+from overflight.geometry import Floats, corners
+from overflight.outputs.rows import BOX_FIELDS, Columns, columns_of
+from overflight.outputs.run import Run, Write
+from overflight.picture import Placement
+from overflight.result import Result
+
+Shapes = NDArray[Any]
+"""Shapely geometries; None where a feature has no position."""
+
+
+@dataclass(frozen=True)
+class Features:
+    layer: str
+    shapes: Shapes
+    """In the pixels of `placement`, or in WGS 84 where there is none."""
+    columns: Columns
+    placement: Placement | None = None
+
+    @property
+    def crs(self) -> str:
+        return self.placement.crs if self.placement else "EPSG:4326"
+
+    def in_crs(self) -> Shapes:
+        return _moved(self.shapes, self.placement.map_xy) if self.placement else self.shapes
+
+    def in_lonlat(self) -> Shapes:
+        return _moved(self.shapes, self.placement.lonlat) if self.placement else self.shapes
+
+
+@contextmanager
+def features_writer(run: Run, add: Callable[[Features], None]) -> Iterator[Write]:
+    def write(result: Result) -> None:
+        add(features_of(result, run.top))
+
+    yield write
+
+
+def features_of(result: Result, top: int = 1) -> Features:
+    """A polygon for each detection, each stretch of one kind of ground, or a scene's whole picture."""
+    picture = result.picture
+    if picture.placement is None:
+        raise InputError(
+            picture.name,
+            "cannot go on a map, because it has no position (no georeferencing, world file or GPS tags);"
+            " .csv and .json give pixels",
+        )
+    columns = columns_of(result, top)
+    if result.detections is not None:
+        layer, xyxy = "detections", result.detections.xyxy
+        columns = columns | {name: columns.get(name, []) for name in ("width_m", "height_m")}
+    else:
+        layer, xyxy = "scenes", np.array([picture.bounds])
+    shapes = shapely.polygons(corners(xyxy.astype(np.float64)))
+    own = {name: values for name, values in columns.items() if name not in ("image", *BOX_FIELDS)}
+    source = {"source": columns["image"], "date": [picture.date] * len(shapes)}
+    return Features(layer, shapes, own | source, picture.placement)
+
+
+def _moved(shapes: Shapes, move: Callable[[Floats], Floats]) -> Shapes:
+    xy, owners = shapely.get_coordinates(shapes, return_index=True)
+    if not len(xy):
+        return shapes
+    xy = move(xy)
+    is_unknown = ~np.isfinite(xy).all(axis=1)
+    moved = shapely.set_coordinates(shapes.copy(), np.where(is_unknown[:, None], 0, xy))
+    moved[owners[is_unknown]] = None
+    return moved
