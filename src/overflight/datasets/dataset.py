@@ -1,14 +1,33 @@
 """Labelled pictures, whatever format they came in."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from overflight.geometry import Floats, Ints, Mask, Window
 
 Split = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = get_args(Split)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something wrong with a file of a data set, and what became of it."""
+
+    path: Path
+    cause: str
+    """The same words for every file with this fault, so that they can be counted."""
+    detail: str = ""
+    line: int | None = None
+    fatal: bool = False
+    """True where going on would mean guessing what the labels are."""
+
+    def __str__(self) -> str:
+        place = f"{self.path}, line {self.line}" if self.line else str(self.path)
+        return f"{place}: {self.cause} ({self.detail})" if self.detail else f"{place}: {self.cause}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +46,10 @@ class Sample:
     """The class of the whole picture, in a classification set."""
     fully_labelled: bool = True
     """False where objects may lack a label: a map layer with no ground marked as reviewed."""
+    split_given: bool = True
+    """False where the data named no split, so that `split` is our choice."""
+    image_id: int | str | None = None
+    """The picture's id in a COCO file, by which other tools' predictions name it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +58,10 @@ class Dataset:
     classes: tuple[str, ...]
     samples: tuple[Sample, ...]
     roots: tuple[Path, ...]
+    problems: tuple[Problem, ...] = ()
+    formats: tuple[str, ...] = ()
+    category_names: Mapping[int | str, str] = field(default_factory=dict)
+    """The class that each number in COCO or YOLO labels stands for."""
 
     def split(self, name: Split) -> "Dataset":
         return replace(self, samples=tuple(sample for sample in self.samples if sample.split == name))

@@ -1,0 +1,130 @@
+"""The files that describe a set as a whole: its class names, and which pictures stand in which split."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from overflight.datasets.dataset import SPLITS, Split
+from overflight.datasets.labels import LabelError, Reading, class_name, read_text
+from overflight.datasets.listing import Listing, split_named
+
+MAX_YAML_MB = 1
+_NAME_LISTS = ("classes.txt", "labels.txt", ".names", "_darknet.labels")
+
+
+class Manifests:
+    def __init__(self, listing: Listing, reading: Reading) -> None:
+        self._listing, self._reading = listing, reading
+        self._names: dict[Path, dict[Path, dict[int, str]]] = defaultdict(dict)
+        self._names_by_folder: dict[Path, Mapping[int, str] | None] = {}
+        self.splits: dict[Path, set[Split]] = defaultdict(set)
+        """For each picture that a manifest lists."""
+        given_yaml = [path for path in listing.ending(".yaml", ".yml") if path == listing.given]
+        for path in given_yaml or listing.ending(".yaml", ".yml"):
+            with reading.file(path):
+                self._read_yaml(path)
+        if given_yaml:
+            return
+        for path in listing.ending(*_NAME_LISTS):
+            with reading.file(path):
+                if path.parent not in self._names and not listing.picture_of(path):
+                    lines = read_text(path, MAX_YAML_MB).rstrip().splitlines()
+                    self._names[path.parent][path] = {i: class_name(n, i + 1) for i, n in enumerate(lines)}
+        lists = [path for path in listing.ending(".txt") if split_named(path.stem)]
+        for path in lists:
+            is_other_task = path.parent.parent.name == "ImageSets" and path.parent.name != "Main"
+            is_union = path.stem.casefold() == "trainval" and path.with_stem("train") in lists
+            with reading.file(path):
+                if not (is_other_task or is_union or listing.picture_of(path)):
+                    self._read_list(path, split_named(path.stem) or "train")
+
+    @property
+    def names_classes(self) -> bool:
+        return bool(self._names)
+
+    def class_names(self, label_file: Path) -> Mapping[int, str] | None:
+        """YOLO's names by number, from the nearest folder above the file that has them."""
+        folder = label_file.parent
+        if folder not in self._names_by_folder:
+            nearest = next((self._names[f] for f in label_file.parents if f in self._names), None)
+            files = nearest or {path: n for found in self._names.values() for path, n in found.items()}
+            names = next(iter(files.values()), None)
+            if any(other != names for other in files.values()):
+                which = " and ".join(path.name for path in files)
+                raise LabelError("two files name the classes differently: pass the right one", which)
+            self._names_by_folder[folder] = names
+            self._reading.category_names.update((names or {}).items())
+        return self._names_by_folder[folder]
+
+    def _read_yaml(self, path: Path) -> None:
+        try:
+            # Every value stays text: classes such as `no`, `747` and `1.10` are names.
+            content = yaml.load(read_text(path, MAX_YAML_MB), yaml.BaseLoader)
+        except yaml.YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            raise LabelError(
+                "is not valid YAML", getattr(error, "problem", ""), mark and mark.line + 1
+            ) from None
+        if not isinstance(content, dict) or "names" not in content:
+            if path == self._listing.given:
+                raise LabelError("has no `names`, so it does not describe a YOLO data set")
+            return
+        if "kpt_shape" in content:
+            raise LabelError("describes key points, which cannot be told from outlines: export boxes")
+        self._names[path.parent][path] = _names(content["names"])
+        self._reading.category_names.update(self._names[path.parent][path].items())
+        for key, value in content.items():
+            if split := split_named(key):
+                for written in dict.fromkeys(_texts(value, key)):
+                    self._read_entry(path, written, split)
+
+    def _read_entry(self, path: Path, written: str, split: Split) -> None:
+        """A folder or a list, found by the longest end of its path that exists: the start is often stale."""
+        parts = [part for part in written.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+        for start in range(len(parts) or 1):
+            target = path.parent.joinpath(*parts[start:])
+            if target.suffix == ".txt" and target in self._listing.ending(target.name.casefold()):
+                self._read_list(target, split)
+                return
+            if pictures := [
+                p for p in self._listing.pictures if p.parts[: len(target.parts)] == target.parts
+            ]:
+                for picture in pictures:
+                    self.splits[picture].add(split)
+                return
+        self._reading.note(
+            path, "names a folder that holds no picture inside the data set", f"{split}: {written}"
+        )
+
+    def _read_list(self, path: Path, split: Split) -> None:
+        for line, written in enumerate(read_text(path).splitlines(), 1):
+            if picture := self._listing.picture_named(written, path, split):
+                self.splits[picture].add(split)
+            elif written.strip():
+                self._reading.note(path, "names a picture that is not in the data set", written[:100], line)
+
+    def split_of(self, picture: Path) -> Split | None:
+        """A picture that is listed twice is never held out."""
+        listed = [split for split in SPLITS if split in self.splits.get(picture, ())]
+        return listed[0] if listed else None
+
+
+def _names(written: Any) -> dict[int, str]:
+    if isinstance(written, list):
+        written = {str(index): name for index, name in enumerate(written)}
+    if not isinstance(written, dict) or not all(
+        key.isdecimal() and len(key) < 10 and isinstance(name, str) for key, name in written.items()
+    ):
+        raise LabelError("`names` must be a list of names, or a map from numbers to names")
+    return {int(key): class_name(name) for key, name in written.items()}
+
+
+def _texts(value: Any, key: str) -> Iterator[str]:
+    for entry in value if isinstance(value, list) else [value]:
+        if not isinstance(entry, str):
+            raise LabelError(f"`{key}` must be a path or a list of paths")
+        if entry not in ("", "null", "~"):
+            yield entry
