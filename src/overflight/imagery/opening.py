@@ -12,6 +12,7 @@ from overflight.geometry import Rgb
 from overflight.imagery.array import ArrayPicture
 from overflight.imagery.formats import format_of
 from overflight.imagery.plain import PLUGINS, PlainPicture
+from overflight.imagery.sources import is_url, shown_name
 from overflight.picture import Picture
 
 Source = str | os.PathLike[str] | Rgb | Picture
@@ -34,6 +35,8 @@ def open_picture(
         picture = copy.copy(source) if date or (gsd_m and not source.gsd_m) else source
     elif isinstance(source, np.ndarray):
         picture = ArrayPicture(source)
+    elif isinstance(source, str) and is_url(source):
+        picture = _open_url(source, bands)
     elif isinstance(source, str | os.PathLike):
         picture = _open_file(Path(source), os.fspath(source), bands, alone=False)
     else:
@@ -45,7 +48,7 @@ def open_picture(
 
 
 def open_upload(path: Path, name: str, *, bands: tuple[int, ...] | None = None) -> Picture:
-    """Open a file from a stranger, as `name`. No other file is read: no sidecar, and nothing that it names."""
+    """Open a file from a stranger, as `name`. Neither a sidecar nor anything that it names is read."""
     check_options(bands=bands)
     return _open_file(path, name, bands, alone=True)
 
@@ -64,8 +67,46 @@ def check_options(
         raise UsageError(f"--date takes year-month-day, such as 2024-03-31, not {date!r}") from None
 
 
+def _open_url(url: str, bands: tuple[int, ...] | None) -> Picture:
+    from overflight.imagery.gdal_files import remote_file
+    from overflight.imagery.raster import RasterPicture
+
+    return RasterPicture(remote_file(url, shown_name(url)), bands)
+
+
 def _open_file(path: Path, name: str, bands: tuple[int, ...] | None, *, alone: bool) -> Picture:
-    kind = format_of(path, name)
-    if kind not in PLUGINS:
-        raise InputError(name, f"{kind} cannot be read")
-    return PlainPicture(path, kind, name)
+    kind, path = format_of(path, name), path.absolute()
+    is_plain = kind in PLUGINS and kind != "TIFF"
+    sidecars = [] if alone else _placing_sidecars(path)
+    if is_plain and not sidecars:
+        return PlainPicture(path, kind, name)
+
+    # GDAL takes longer to import than a JPEG takes to search.
+    from overflight.imagery.gdal_files import local_file
+    from overflight.imagery.raster import RasterPicture
+
+    prj = next((sidecar for sidecar in sidecars if sidecar.suffix.lower() == ".prj"), None)
+    raster = RasterPicture(local_file(path, kind, name, alone=alone), None if is_plain else bands, prj)
+    if not is_plain:
+        may_be_photo = kind == "TIFF" and not raster.placement and len(raster.band_names) <= 4
+        return (_as_photo(path, name) if may_be_photo else None) or raster
+    picture = PlainPicture(path, kind, name, as_stored=raster.placement is not None)
+    if raster.placement:
+        picture.placement, picture.gsd_m, picture.files = raster.placement, raster.gsd_m, raster.files
+    picture.date = picture.date or raster.date
+    return picture
+
+
+def _placing_sidecars(path: Path) -> list[Path]:
+    """A world file holds no coordinate system, so it places a picture only together with one of these."""
+    names = (f"{path.name}.aux.xml", f"{path.stem}.prj", f"{path.stem}.PRJ")
+    return list(filter(os.path.isfile, map(path.with_name, names)))
+
+
+def _as_photo(path: Path, name: str) -> Picture | None:
+    """A TIFF from a camera, whose orientation and GPS tags GDAL would ignore."""
+    try:
+        photo = PlainPicture(path, "TIFF", name)
+    except InputError:
+        return None
+    return photo if photo.orientation in range(2, 9) or photo.placement else None

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -45,6 +46,7 @@ class PlainPicture(Picture):
     def __init__(self, path: Path, kind: str, name: str, *, as_stored: bool = False) -> None:
         """`as_stored` ignores the EXIF orientation, as a world file does."""
         self.name, self.format, self._path = name, kind, path
+        self.files: tuple[Path, ...] = (path,)
         self._decoding = threading.Lock()
         self._pixels: Pixels | None = None
         with self._opened() as image:
@@ -64,6 +66,12 @@ class PlainPicture(Picture):
 
     def close(self) -> None:
         self._pixels = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_pixels": None, "_decoding": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _decoding=threading.Lock())
 
     @contextmanager
     def _opened(self) -> Iterator[Image.Image]:
@@ -151,7 +159,7 @@ def _deep(image: Image.Image, path: Path) -> Pixels:
     step = math.isqrt(image.width * image.height // _SAMPLE_PIXELS) + 1
     sample = values[::step, ::step]
     sample = sample.reshape(-1, values.shape[2]) if valid is None else sample[valid[::step, ::step]]
-    shown = Stretch(sample)(values)
+    shown = Stretch(sample[np.isfinite(sample).all(axis=1)])(values)
     return Pixels(shown if shown.shape[2] == 3 else shown.repeat(3, axis=2), valid)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from overflight.errors import InputError
+from overflight.picture import Picture
 
 PICTURE_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .png .webp .bmp .gif .ppm .pgm .pnm".split()  # noqa: SIM905
@@ -21,6 +22,29 @@ _LITTER = frozenset({"__macosx", "$recycle.bin", "system volume information", "@
 
 def is_url(source: str | os.PathLike[str]) -> bool:
     return isinstance(source, str) and re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+://", source) is not None
+
+
+def shown_name(source: str) -> str:
+    """What a source is called in results. A URL loses its password and its query, which may be a token."""
+    return re.sub(r"(?<=://)[^/]*@|[?#].*", "", source) if is_url(source) else source
+
+
+def files_of(picture: Picture) -> list[Path]:
+    """Every local file that a picture reads: itself, its sidecars, a VRT's sources."""
+    return list(getattr(picture, "files", ()))
+
+
+def stamp(picture: Picture) -> str | None:
+    """Text that changes when the picture's files do; None where that cannot be known, as for a URL."""
+    try:
+        statuses = [(path, path.stat()) for path in files_of(picture)]
+    except OSError:
+        return None
+    return (
+        repr([(str(path), status.st_size, status.st_mtime_ns) for path, status in statuses])
+        if statuses
+        else None
+    )
 
 
 def is_video(path: str | os.PathLike[str]) -> bool:
@@ -47,17 +71,23 @@ def find_sources(named: Iterable[str | os.PathLike[str]]) -> list[str | InputErr
         if is_url(source):
             found.setdefault(source, source)
             continue
-        entries = list(_walk(source, frozenset())) if source and Path(source).is_dir() else [source]
+        entries: list[str | InputError] = [source]
+        if os.path.isdir(source):  # noqa: PTH112 - False, not an error, for a name that is too long
+            entries = [
+                e for e in walk_files(source) if not isinstance(e, str) or is_picture(e) or is_video(e)
+            ]
         for entry in entries or [InputError(source, "the folder holds no picture or video")]:
             path = entry.source if isinstance(entry, InputError) else entry
             found.setdefault(os.path.abspath(path), entry)  # noqa: PTH100 - links to one file stay apart
     return list(found.values())
 
 
-def _walk(folder: str, parents: frozenset[Path]) -> Iterator[str | InputError]:
-    real = Path(folder).resolve()
-    if real in parents:
+def walk_files(folder: str, seen: set[Path] | None = None) -> Iterator[str | InputError]:
+    """Every file under `folder` but litter, in natural order. A folder reached twice is listed once."""
+    seen = set() if seen is None else seen
+    if (real := Path(folder).resolve()) in seen:
         return
+    seen.add(real)
     try:
         with os.scandir(folder) as listing:
             entries = sorted((e for e in listing if not is_litter(e.name)), key=lambda e: _natural(e.name))
@@ -66,8 +96,8 @@ def _walk(folder: str, parents: frozenset[Path]) -> Iterator[str | InputError]:
         return
     for entry in entries:
         if os.path.isdir(entry):  # noqa: PTH112 - False, not an error, for a link that loops
-            yield from _walk(entry.path, parents | {real})
-        elif is_picture(entry.name) or is_video(entry.name):
+            yield from walk_files(entry.path, seen)
+        else:
             yield entry.path
 
 
