@@ -87,7 +87,7 @@ class Review(Struct, frozen=True, kw_only=True):
         return replace(self, marks=left, min_score=min_score)
 
     def with_detections(self, found: Detections) -> "Review":
-        """New detections in place of the unchecked boxes. Each verdict stays, and stands for its best match."""
+        """New detections in place of the unchecked boxes. Each checked box replaces its best match."""
         xyxy = np.clip(found.xyxy, 0, [self.width, self.height] * 2)
         fresh = list(map(Mark, map(tuple, xyxy.tolist()), found.labels.tolist(), found.scores.tolist()))
         checked = {(mark.xyxy, mark.label): mark for mark in self.marks if mark.verdict != "unchecked"}
