@@ -1,7 +1,42 @@
 """`overflight classify`."""
 
-from overflight.errors import UsageError
+from typing import Annotated
+
+import typer
+
+from overflight.cli import options
+from overflight.cli.batch import run_batch
+
+Top = Annotated[int, typer.Option("--top", metavar="K", min=1, help="List the K likeliest classes.")]
 
 
-def classify() -> None:
-    raise UsageError("this command is not built yet")
+def classify(
+    sources: options.Sources,
+    out: options.Out = None,
+    model: options.Model = "scenes",
+    min_score: options.MinScore = None,
+    top: Top = 1,
+    gsd: options.Gsd = None,
+    threads: options.Threads = None,
+    device: options.Device = "cpu",
+) -> None:
+    """Name the scene in pictures and videos, or map a raster.
+
+    A scene that scores under --min-score is "unknown". --out takes .csv, .json, .geojson, .gpkg, .html
+    (a report), .png, .jpg, .mp4, and .tif for a scene map. Without it, a short table goes to the terminal.
+    A run that was stopped goes on where it stopped when you repeat the command.
+    """
+    from overflight.jobs.request import Request
+
+    request = Request(
+        task="classify",
+        sources=sources,
+        out=out or (),
+        model=model,
+        min_score=min_score,
+        threads=threads,
+        device=device,
+        top=top,
+        gsd_m=gsd,
+    )
+    run_batch(request)

@@ -23,9 +23,7 @@ def _share(value: float | None) -> float | None:
 # Text and not paths, because a path would fold the two slashes of a URL into one.
 Sources = Annotated[
     list[str],
-    typer.Argument(
-        metavar="SOURCE...", help="Pictures, rasters, videos, folders of them, or a raster's URL."
-    ),
+    typer.Argument(metavar="SOURCE", help="Pictures, rasters, videos, folders of them, or a raster's URL."),
 ]
 Out = Annotated[
     list[Path] | None,

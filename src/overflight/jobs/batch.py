@@ -6,39 +6,24 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol
 
 from overflight.errors import InputError
-from overflight.geometry import Window
 from overflight.imagery.sources import is_url, is_video
 from overflight.jobs.journal import Arrays
+from overflight.jobs.works import Work
 from overflight.picture import Picture
 from overflight.result import Result
 
 Outcome = Result | InputError
 Progress = Callable[[float, float], None]
 """Is told how much is done, and how much there is."""
+Video = Callable[[str, Progress], Iterator[Result]]
+"""Gives the results of a video's frames."""
 
 _SMALL_AHEAD_A_WORKER = 16
 _SMALL_AHEAD_PIXELS = 16_000_000
 _LEAST_BYTES = 50_000
 _REMOTE_BYTES = 100_000_000
-
-
-class Work(Protocol):
-    """What is done with each input. Only `analyse` is called from several threads."""
-
-    workers: int
-
-    def open(self, source: str) -> Picture: ...
-
-    def parts(self, picture: Picture) -> Sequence[Window]: ...
-
-    def analyse(self, picture: Picture, part: Window) -> Arrays: ...
-
-    def result(self, picture: Picture, answers: Sequence[Arrays]) -> Result: ...
-
-    def video(self, source: str, progress: Progress) -> Iterator[Result]: ...
 
 
 @dataclass
@@ -54,7 +39,9 @@ class _Still:
         return self.picture.width * self.picture.height
 
 
-def outcomes_of(sources: Sequence[str | InputError], work: Work, progress: Progress) -> Iterator[Outcome]:
+def outcomes_of(
+    sources: Sequence[str | InputError], work: Work, video: Video, progress: Progress
+) -> Iterator[Outcome]:
     """A result for each picture and frame, and an error for each input that fails, in the sources' order.
 
     A result's picture is open until the next outcome is asked for.
@@ -71,7 +58,7 @@ def outcomes_of(sources: Sequence[str | InputError], work: Work, progress: Progr
                 if isinstance(entry, _Still):
                     yield work.result(entry.picture, _answers(entry, tell))
                 elif isinstance(entry, str):
-                    yield from work.video(entry, tell)
+                    yield from video(entry, tell)
                 else:
                     yield entry
             except InputError as error:

@@ -32,9 +32,8 @@ def journal_path(out: Sequence[Path], inputs: Sequence[str]) -> Path:
 class Journal:
     """Answers by question. Threads may share one. Work that ends within a second never touches the disk."""
 
-    def __init__(self, path: Path, settings: object, note: Callable[[str], None]) -> None:
+    def __init__(self, path: Path, note: Callable[[str], None]) -> None:
         self._path = path
-        self._settings = _digest(settings)
         self._note = note
         self._lock = threading.Lock()
         self._database: sqlite3.Connection | None = None
@@ -45,11 +44,11 @@ class Journal:
         self.recalled = 0
 
     def answer(self, question: object, compute: Callable[[], Arrays]) -> Arrays:
-        """What `compute` gave when the same question was last asked with these settings, or else gives now.
+        """What `compute` gave when the same question was last asked, or else gives now.
 
         The question's `repr` must name all that the answer depends on.
         """
-        key = _digest((self._settings, question))
+        key = _digest(question)
         if self._has_earlier_work and (earlier := self._recall(key)) is not None:
             return earlier
         arrays = compute()
@@ -115,9 +114,9 @@ class Journal:
 
 
 @contextmanager
-def opened_journal(path: Path, settings: object, note: Callable[[str], None]) -> Iterator[Journal]:
+def opened_journal(path: Path, note: Callable[[str], None]) -> Iterator[Journal]:
     """The file is removed when the block ends well, and kept when it is stopped."""
-    journal = Journal(path, settings, note)
+    journal = Journal(path, note)
     is_finished = False
     try:
         yield journal

@@ -10,9 +10,8 @@ from overflight.errors import UsageError
 from overflight.files import written_whole
 from overflight.imagery.sources import is_video
 from overflight.outputs.drawing import drawn, overview
-from overflight.outputs.naming import distinct_stems
 from overflight.outputs.run import Run, Write
-from overflight.outputs.writers import check_targets
+from overflight.outputs.writers import targets_of
 from overflight.result import Result
 
 FULL_SIZE_PIXELS = 64_000_000
@@ -20,22 +19,11 @@ FULL_SIZE_SIDE_PX = 32_000
 OVERVIEW_SIDE_PX = 4096
 
 
-def targets_of(path: Path, run: Run) -> dict[str, Path]:
-    """`path` for a single input. For several, `marked.jpg` means a folder `marked/` laid out as they are."""
-    if len(run.inputs) == 1:
-        return {run.inputs[0]: path}
-    return {
-        name: path.with_suffix("") / f"{stem}{path.suffix}"
-        for name, stem in distinct_stems(run.inputs).items()
-    }
-
-
 @contextmanager
 def picture_writer(path: Path, run: Run) -> Iterator[Write]:
     if run.live or any(map(is_video, run.inputs)):
         raise UsageError(f"{path}: the drawings on a video go in an .mp4 file")
     targets = targets_of(path, run)
-    check_targets(targets.values(), run.inputs)
 
     def write(result: Result) -> None:
         picture = result.picture

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from overflight.errors import InputError
 from overflight.result import Result
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ class Run:
     """How many of a scene's likeliest classes to list."""
     live: bool = False
     """True for a recording, which grows in place and is valid at every moment."""
+    failures: Sequence[InputError] = ()
+    """The inputs that have failed so far: the caller adds to it as the run goes."""
 
 
 Write = Callable[[Result], None]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from overflight.errors import InputError, OverflightError, UsageError, require_extra
+from overflight.outputs.naming import distinct_stems
 from overflight.outputs.run import Run, Write, Writer
 from overflight.result import Result
 
@@ -17,6 +18,8 @@ class Format(NamedTuple):
     """Where its `Writer` is, to import when first needed."""
     tasks: tuple[str, ...] = ("detect", "classify")
     extra: str | None = None
+    holds_one: bool = False
+    """True where several inputs make a folder of such files, named as the file without its extension."""
 
 
 FORMATS: Mapping[str, Format] = {
@@ -25,9 +28,9 @@ FORMATS: Mapping[str, Format] = {
     ".geojson": Format("overflight.outputs.geojson:geojson_writer"),
     ".gpkg": Format("overflight.outputs.geopackage:geopackage_writer"),
     ".html": Format("overflight.reports.results:report_writer"),
-    ".png": Format("overflight.outputs.pictures:picture_writer"),
-    ".jpg": Format("overflight.outputs.pictures:picture_writer"),
-    ".jpeg": Format("overflight.outputs.pictures:picture_writer"),
+    ".png": Format("overflight.outputs.pictures:picture_writer", holds_one=True),
+    ".jpg": Format("overflight.outputs.pictures:picture_writer", holds_one=True),
+    ".jpeg": Format("overflight.outputs.pictures:picture_writer", holds_one=True),
     ".mp4": Format("overflight.outputs.video:video_writer", extra="video"),
     ".tif": Format("overflight.outputs.scene_raster:scene_raster_writer", ("classify",)),
     ".yaml": Format("overflight.outputs.yolo_dataset:yolo_writer", ("detect",)),
@@ -45,6 +48,20 @@ def format_of(path: Path, task: str) -> Format:
     if found.extra:
         require_extra(found.extra)
     return found
+
+
+def destination(path: Path, run: Run) -> Path:
+    """The file or the folder that `--out path` makes."""
+    return path.with_suffix("") if format_of(path, run.task).holds_one and len(run.inputs) > 1 else path
+
+
+def targets_of(path: Path, run: Run) -> dict[str, Path]:
+    """Each input's own file, in a format that holds one. The folder is laid out as the inputs are."""
+    if (folder := destination(path, run)) == path:
+        return dict.fromkeys(run.inputs, path)
+    targets = {name: folder / f"{stem}{path.suffix}" for name, stem in distinct_stems(run.inputs).items()}
+    check_targets(targets.values(), run.inputs)
+    return targets
 
 
 def check_targets(paths: Iterable[Path], inputs: Iterable[str | Path]) -> None:

@@ -76,7 +76,6 @@ class _Report:
 def report_writer(path: Path, run: Run) -> Iterator[Write]:
     report = _Report(run)
     yield report.add
-    analysed = {count.name for count in report.tally.counts}
     write_page(
         path,
         "results.html",
@@ -84,7 +83,6 @@ def report_writer(path: Path, run: Run) -> Iterator[Write]:
         tally=report.tally,
         sheets=report.sheets,
         thumbnails=report.thumbnails,
-        failed=[name for name in run.inputs if name not in analysed],
         by_date=dated_counts(report.dated),
         in_words=counts_in_words if run.task == "detect" else shares_in_words,
         colour=lambda label: "rgb({}, {}, {})".format(*colour_of(label, run.classes)),

@@ -1,0 +1,63 @@
+"""A whole run of `detect` or `classify`: from what the user asks for to the files written."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from overflight.errors import InputError
+from overflight.imagery.opening import check_options
+from overflight.imagery.sources import find_sources
+from overflight.inference.classifier import Classifier
+from overflight.inference.detector import Detector
+from overflight.jobs.batch import Progress, outcomes_of
+from overflight.jobs.journal import journal_path, opened_journal
+from overflight.jobs.request import Request
+from overflight.jobs.works import Classifying, Detecting, Work
+from overflight.outputs.run import Run
+from overflight.outputs.tally import Tally
+from overflight.outputs.terminal import terminal_writer
+from overflight.outputs.writers import check_targets, destination, format_of, open_writers
+
+
+@dataclass(frozen=True)
+class Summary:
+    run: Run
+    tally: Tally
+    written: list[Path]
+
+
+def analyse(request: Request, progress: Progress, note: Callable[[str], None]) -> Summary:
+    """Go through every input, telling `note` of each that fails. A wrong call is refused before any work."""
+    check_options(request.gsd_m, request.bands, request.date)
+    for path in request.out:
+        format_of(path, request.task)
+    sources = find_sources(request.sources)
+    names = [source.source if isinstance(source, InputError) else source for source in sources]
+    check_targets(request.out, [*names, request.model])
+
+    tally, failures = Tally(), []
+    with ExitStack() as stack:
+        journal = stack.enter_context(opened_journal(journal_path(request.out, request.sources), note))
+        work: Work = (
+            Detecting(Detector, request, names, journal)
+            if request.task == "detect"
+            else Classifying(Classifier, request, names, journal)
+        )
+        model, min_score = work.analyst.model, work.analyst.min_score
+        run = Run(
+            request.task, model.name, model.card.class_names, min_score, names, request.top, failures=failures
+        )
+        writers = stack.enter_context(open_writers(request.out, run))
+        write = writers.write if request.out else stack.enter_context(terminal_writer(run))
+        outcomes = stack.enter_context(closing(outcomes_of(sources, work, lambda *_: iter(()), progress)))
+        for outcome in outcomes:
+            try:
+                if isinstance(outcome, InputError):
+                    raise outcome
+                tally.add(outcome)
+                write(outcome)
+            except InputError as error:
+                failures.append(error)
+                note(f"error: {error}")
+    return Summary(run, tally, [destination(path, run) for path in request.out if path in writers.filled])
