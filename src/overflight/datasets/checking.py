@@ -1,19 +1,107 @@
 """Hold labels against their picture, and make samples of them."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from overflight.datasets.dataset import Problem, Sample
-from overflight.datasets.labels import MAX_BOXES_A_PICTURE, LabelError, Labels, Reading
+from overflight.datasets.blocks import part_of
+from overflight.datasets.dataset import SPLITS, Dataset, Problem, Progress, Sample
+from overflight.datasets.labels import MAX_BOXES_A_PICTURE, MAX_CLASSES, LabelError, Labels, Reading
+from overflight.errors import InputError, UsageError
 from overflight.geometry import Floats, areas, sizes
+from overflight.imagery.opening import open_picture
 from overflight.picture import Picture
 
+_SAME_BOX_PX = 1.5
 _OVERSHOOT_PX = 4
 """Labelling tools overshoot an edge by this much, and nobody needs to hear of it."""
 
 
-def sample_of(labels: Labels, picture: Picture, class_ids: Mapping[str, int], reading: Reading) -> Sample:
+def checked(reading: Reading, roots: tuple[Path, ...], progress: Progress) -> Dataset:
+    scenes = {one.scene for one in reading.labels}
+    if None in scenes and len(scenes) > 1:
+        folder = next(one.picture.parent for one in reading.labels if one.scene)
+        raise UsageError(
+            f"{folder} has no boxes and reads as a class of scenes, which cannot be mixed with boxes;"
+            " pictures with no objects go to `train --background`"
+        )
+    names = {box.name for one in reading.labels for box in one.boxes} | set(filter(None, scenes))
+    if len(names) > MAX_CLASSES:
+        raise InputError(roots[0], f"has {len(names):,} classes, over the limit of {MAX_CLASSES:,}")
+    classes = tuple(sorted(names or set(reading.category_names.values())))
+    class_ids = {name: index for index, name in enumerate(classes)}
+    reading.problems += _spelled_twice(classes, roots[0])
+    versions: dict[Path, list[Labels]] = defaultdict(list)
+    for one in reading.labels:
+        versions[one.picture].append(one)
+    samples: list[Sample] = []
+    for done, (path, labels) in enumerate(versions.items(), 1):
+        try:
+            with reading.file(labels[0].source), open_picture(path) as picture:
+                samples += _samples_of(labels, picture, class_ids, reading)
+        except InputError as error:
+            reading.problems.append(unreadable(error))
+        progress(done, len(versions), "opening pictures")
+    return Dataset(
+        "classify" if any(scenes) else "detect",
+        classes,
+        tuple(samples),
+        roots,
+        tuple(dict.fromkeys(reading.problems)),
+        tuple(sorted({one.format for one in reading.labels})),
+        reading.category_names,
+    )
+
+
+def unreadable(error: InputError) -> Problem:
+    return Problem(Path(error.source), "cannot be read, so it is left out", error.cause)
+
+
+def _spelled_twice(classes: Sequence[str], root: Path) -> Iterator[Problem]:
+    first: dict[str, str] = {}
+    for name in classes:
+        if (other := first.setdefault(name.casefold().replace("_", " ").replace("-", " "), name)) != name:
+            yield Problem(root, "two classes differ only in spelling, and stay apart", f"{other}, {name}")
+
+
+def _samples_of(
+    versions: Sequence[Labels], picture: Picture, class_ids: Mapping[str, int], reading: Reading
+) -> list[Sample]:
+    """A picture that several files label counts once, if they agree. A person's review overrules the rest."""
+    splits = sorted({one.split for one in versions if one.split}, key=SPLITS.index)
+    if len(splits) > 1:
+        reading.note(
+            versions[0].picture, "is listed in two splits, and is kept in the first", ", ".join(splits)
+        )
+    versions = [one for one in versions if one.format == "review"] or versions
+    labels = replace(versions[0], split=splits[0] if splits else None)
+    sample = _whole(labels, picture, class_ids, reading)
+    for other in versions[1:]:
+        with reading.file(other.source):
+            if not _agree(sample, _whole(other, picture, class_ids, reading)):
+                detail = f"{labels.picture.name}, also in {labels.source}"
+                raise LabelError("a picture has two different sets of labels: pass the right ones", detail)
+    if labels.regions is None:
+        return [sample]
+    parts = [part_of(sample, region) for region in labels.regions]
+    if outside := int((~sample.ignored).sum() - sum((~part.ignored).sum() for part in parts)):
+        cause = "labels outside the reviewed ground are left out"
+        reading.note(labels.source, cause, f"{outside:,} on {labels.picture.name}")
+    return parts
+
+
+def _agree(first: Sample, second: Sample) -> bool:
+    """As the same labels do after rounding by another format. Each side is compared in sorted order."""
+    if first.scene_id != second.scene_id or sorted(first.class_ids) != sorted(second.class_ids):
+        return False
+    one, other = (np.sort(s.xyxy + s.class_ids[:, None] * 1e9, axis=0) for s in (first, second))
+    return bool((np.abs(one - other) <= _SAME_BOX_PX).all())
+
+
+def _whole(labels: Labels, picture: Picture, class_ids: Mapping[str, int], reading: Reading) -> Sample:
     """The whole picture, with its boxes cut to its edges."""
     if len(labels.boxes) > MAX_BOXES_A_PICTURE:
         raise LabelError(f"is over the limit of {MAX_BOXES_A_PICTURE:,} boxes a picture")
@@ -21,6 +109,10 @@ def sample_of(labels: Labels, picture: Picture, class_ids: Mapping[str, int], re
     written = np.array([box.xyxy for box in labels.boxes], np.float64).reshape(-1, 4)
     if labels.fractions:
         written *= limits
+    elif written.any() and np.abs(written).max() < 1.5:
+        raise LabelError(
+            "boxes are fractions of the picture, where this format has pixels", labels.picture.name
+        )
     xyxy = written.clip(0, limits)
     overshoots = np.abs(written - xyxy).max(axis=1, initial=0) > _OVERSHOOT_PX
     _check_size(labels, picture, bool(overshoots.any()), reading)

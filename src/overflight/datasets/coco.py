@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from overflight.datasets.dataset import Split
 from overflight.datasets.labels import Box, LabelError, Labels, Reading, class_name, enclosing, read_text
 from overflight.datasets.listing import Listing, is_label_folder, split_named
 
@@ -36,6 +37,16 @@ class _Coco(msgspec.Struct):
     images: list[_Image]
     categories: list[_Category]
     annotations: list[_Annotation] | None = None
+    info: object = None
+
+
+def pictures_folder(path: Path) -> Path:
+    """Where `detect` puts the pictures of the COCO file that it writes."""
+    return path.with_name(f"{path.name[: -len('.coco.json')]}.images")
+
+
+def split_in_name(path: Path) -> Split | None:
+    return next(filter(None, map(split_named, re.split(r"[^a-zA-Z0-9]", path.stem))), None)
 
 
 def read_coco(path: Path, listing: Listing, reading: Reading) -> None:
@@ -64,9 +75,11 @@ def read_coco(path: Path, listing: Listing, reading: Reading) -> None:
         ignored = bool(annotation.iscrowd or annotation.ignore)
         boxes[str(annotation.image_id)].append(Box(name, _xyxy(annotation, where), ignored))
 
-    split = next(filter(None, map(split_named, re.split(r"[^a-zA-Z0-9]", path.stem))), listing.split_of(path))
+    split = split_in_name(path) or listing.split_of(path)
+    beside = pictures_folder(path) / path.name if pictures_folder(path).is_dir() else path
+    reading.note_if_model_labelled(path, isinstance(coco.info, dict) and coco.info.get("description"))
     for image in coco.images:
-        picture = listing.picture_named(image.file_name, path, split)
+        picture = listing.picture_named(image.file_name, beside, split)
         if picture is None:
             reading.note(path, "names a picture that is not in the data set", image.file_name[:100])
             continue

@@ -1,6 +1,6 @@
 """Labelled pictures, whatever format they came in."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, get_args
@@ -11,6 +11,8 @@ from overflight.geometry import Floats, Ints, Mask, Window
 
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = get_args(Split)
+Progress = Callable[[int, int, str], None]
+"""Gets the steps done, the steps in all, and what they are."""
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,11 @@
 
 import functools
 import hashlib
+import re
 from pathlib import Path
 
 from overflight.datasets.dataset import Sample
+from overflight.geometry import Window
 
 _PIECE_BYTES = 1 << 18
 _PIECES = 16
@@ -13,6 +15,12 @@ _PIECES = 16
 def fingerprint(sample: Sample) -> str:
     """Such as '3f9a0c1b7e24:0,0,640,480': the file's content, then the region."""
     return f"{content_digest(sample.path)}:{','.join(map(str, sample.region))}"
+
+
+def parsed(text: str) -> tuple[str, Window] | None:
+    """A fingerprint's digest and region."""
+    found = re.fullmatch(r"(\w+):" + ",".join([r"(\d{1,12})"] * 4), text)
+    return (found[1], Window(*map(int, found.groups()[1:]))) if found else None
 
 
 def content_digest(path: Path) -> str:

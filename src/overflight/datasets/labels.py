@@ -14,6 +14,9 @@ MAX_BOXES_A_PICTURE = 1_000_000
 MAX_LABEL_FILE_MB = 128
 MAX_CLASSES = 10_000
 MAX_NAME_CHARACTERS = 200
+LAYER_SUFFIXES = (".geojson", ".gpkg", ".shp")
+MODEL_LABELLED = "model-labelled"
+"""What the data sets that `detect` writes say of themselves."""
 _AIRPLANE = frozenset({"aircraft", "aeroplane", "airplane", "plane"})
 
 
@@ -60,6 +63,13 @@ class Reading:
 
     def note(self, path: Path, cause: str, detail: object = "", line: int | None = None) -> None:
         self.problems.append(Problem(path, cause, str(detail), line))
+
+    def note_if_model_labelled(self, path: Path, description: object) -> None:
+        if isinstance(description, str) and MODEL_LABELLED in description:
+            self.note(
+                path,
+                f"is {MODEL_LABELLED}: until it is corrected, a score only shows agreement with that model",
+            )
 
     @contextmanager
     def file(self, path: Path) -> Iterator[None]:

@@ -1,5 +1,7 @@
 """The files that describe a set as a whole: its class names, and which pictures stand in which split."""
 
+import functools
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -8,10 +10,11 @@ from typing import Any
 import yaml
 
 from overflight.datasets.dataset import SPLITS, Split
-from overflight.datasets.labels import LabelError, Reading, class_name, read_text
-from overflight.datasets.listing import Listing, split_named
+from overflight.datasets.labels import LAYER_SUFFIXES, LabelError, Reading, class_name, read_text
+from overflight.datasets.listing import Listing, is_label_folder, split_named
 
 MAX_YAML_MB = 1
+_DEEPEST_PATH = 64
 _NAME_LISTS = ("classes.txt", "labels.txt", ".names", "_darknet.labels")
 
 
@@ -22,7 +25,11 @@ class Manifests:
         self._names_by_folder: dict[Path, Mapping[int, str] | None] = {}
         self.splits: dict[Path, set[Split]] = defaultdict(set)
         """For each picture that a manifest lists."""
+        self._lists = set(listing.ending(".txt"))
+        self._read: set[tuple[Path, Split]] = set()
         given_yaml = [path for path in listing.ending(".yaml", ".yml") if path == listing.given]
+        if listing.is_file and listing.given.name.casefold().endswith((".json", *LAYER_SUFFIXES)):
+            return
         for path in given_yaml or listing.ending(".yaml", ".yml"):
             with reading.file(path):
                 self._read_yaml(path)
@@ -38,7 +45,9 @@ class Manifests:
             is_other_task = path.parent.parent.name == "ImageSets" and path.parent.name != "Main"
             is_union = path.stem.casefold() == "trainval" and path.with_stem("train") in lists
             with reading.file(path):
-                if not (is_other_task or is_union or listing.picture_of(path)):
+                if not (
+                    is_other_task or is_union or is_label_folder(path.parent.name) or listing.picture_of(path)
+                ):
                     self._read_list(path, split_named(path.stem) or "train")
 
     @property
@@ -60,9 +69,14 @@ class Manifests:
         return self._names_by_folder[folder]
 
     def _read_yaml(self, path: Path) -> None:
+        text = read_text(path, MAX_YAML_MB)
+        if path != self._listing.given and not re.search(
+            r"""(^|[{,] *)["']?names["']? *:""", text, re.MULTILINE
+        ):
+            return
         try:
             # Every value stays text: classes such as `no`, `747` and `1.10` are names.
-            content = yaml.load(read_text(path, MAX_YAML_MB), yaml.BaseLoader)
+            content = yaml.load(text, yaml.BaseLoader)
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             raise LabelError(
@@ -76,6 +90,7 @@ class Manifests:
             raise LabelError("describes key points, which cannot be told from outlines: export boxes")
         self._names[path.parent][path] = _names(content["names"])
         self._reading.category_names.update(self._names[path.parent][path].items())
+        self._reading.note_if_model_labelled(path, content.get("description"))
         for key, value in content.items():
             if split := split_named(key):
                 for written in dict.fromkeys(_texts(value, key)):
@@ -84,20 +99,30 @@ class Manifests:
     def _read_entry(self, path: Path, written: str, split: Split) -> None:
         """A folder or a list, found by the longest end of its path that exists: the start is often stale."""
         parts = [part for part in written.replace("\\", "/").split("/") if part not in ("", ".", "..")]
-        for start in range(len(parts) or 1):
+        for start in range(len(parts) or 1) if len(parts) <= _DEEPEST_PATH else ():
             target = path.parent.joinpath(*parts[start:])
-            if target.suffix == ".txt" and target in self._listing.ending(target.name.casefold()):
-                self._read_list(target, split)
-                return
-            if pictures := [
-                p for p in self._listing.pictures if p.parts[: len(target.parts)] == target.parts
-            ]:
-                for picture in pictures:
+            if target not in self._lists and target not in self._pictures_under:
+                continue
+            if (target, split) not in self._read:
+                self._read.add((target, split))
+                if target in self._lists:
+                    self._read_list(target, split)
+                for picture in self._pictures_under.get(target, ()):
                     self.splits[picture].add(split)
-                return
+            return
         self._reading.note(
             path, "names a folder that holds no picture inside the data set", f"{split}: {written}"
         )
+
+    @functools.cached_property
+    def _pictures_under(self) -> Mapping[Path, list[Path]]:
+        in_folder, under = defaultdict(list), defaultdict(list)
+        for picture in self._listing.pictures:
+            in_folder[picture.parent].append(picture)
+        for folder, pictures in in_folder.items():
+            for parent in (folder, *folder.parents):
+                under[parent] += pictures
+        return dict(under)
 
     def _read_list(self, path: Path, split: Split) -> None:
         for line, written in enumerate(read_text(path).splitlines(), 1):

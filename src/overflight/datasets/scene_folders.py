@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from overflight.datasets.labels import Labels, Reading
-from overflight.datasets.listing import Listing, split_named
+from overflight.datasets.listing import Listing, is_role, split_named
 from overflight.imagery.sources import is_litter
 
 FORMAT = "class folders"
@@ -21,9 +21,13 @@ def read_scene_folders(listing: Listing, reading: Reading) -> None:
     wrappers = len(os.path.commonprefix([names for names in below_split if names]))  # noqa: RUF071
     wrappers = min(wrappers, max(map(len, below_split), default=0) - 1)
     classes = {names[wrappers] for names in below_split if len(names) > wrappers >= 0}
-    if len(classes) < 2 and not (classes and listing.given.name not in classes and split_level == 0):
-        return
     level = wrappers + (split_level is not None and split_level <= wrappers)
+    filled = {listing.root.joinpath(*names[: level + 1]) for names in folders if len(names) > level}
+    if not classes or any(map(is_role, classes)) or not all(map(listing.was_asked_for, filled)):
+        return
+    empty = [folder for folder in _empty_siblings(filled) if listing.was_asked_for(folder)]
+    if len(classes) + len(empty) < 2 and (split_level is None or listing.given in filled):
+        return
     for picture in pictures:
         names = listing.folders(picture)
         if len(names) <= level:
@@ -33,14 +37,13 @@ def read_scene_folders(listing: Listing, reading: Reading) -> None:
             split_named(names[split_level]) if split_level is not None and len(names) > split_level else None
         )
         reading.labels.append(Labels(picture, picture, FORMAT, split=split, scene=names[level]))
-    filled = {listing.root.joinpath(*names[: level + 1]) for names in folders if len(names) > level}
-    for folder in _empty_siblings(filled):
+    for folder in empty:
         reading.note(folder, "a class's folder holds no picture")
 
 
 def _split_level(folders: set[tuple[str, ...]]) -> int | None:
     """The depth at which every folder names a split. Beside `bus` and `car`, `train` is a class."""
-    for level in range(max(map(len, folders), default=0)):
+    for level in reversed(range(max(map(len, folders), default=0))):
         names = {names[level] for names in folders if len(names) > level}
         splits = {split_named(name) for name in names}
         if None not in splits or len(splits) > 2:

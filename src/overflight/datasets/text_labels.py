@@ -105,8 +105,10 @@ def _yolo(fields: list[str], names: Mapping[int, str] | None, line: int) -> Box:
         raise LabelError("YOLO labels need their class names: add a data.yaml or a classes.txt")
     if index not in names:
         raise LabelError("a class number has no name", f"{index:g}, with {len(names)} named", line)
-    if len(values) % 2:  # a prediction's score, or a track's number
+    if len(values) in (5, 9):  # a prediction's score, or a track's number
         values.pop()
+    if len(values) % 2:
+        raise LabelError("a YOLO polygon has an x with no y", line=line)
     if any(abs(value) > _LARGEST_FRACTION for value in values):
         raise LabelError("a YOLO polygon's values must be fractions of the picture's size", line=line)
     if len(values) == 4:

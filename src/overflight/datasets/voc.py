@@ -28,7 +28,10 @@ def read_voc(path: Path, listing: Listing, reading: Reading) -> None:
             raise LabelError("is not Pascal VOC: export the labels as VOC, YOLO or COCO", f"<{root.tag}>")
         return
     stated_name = root.findtext("filename") or ""
-    picture = listing.picture_of(path, stated_name) or listing.picture_named(stated_name, path)
+    picture = listing.picture_of(path, stated_name)
+    # <filename> is often stale, and may name a picture that has labels of its own.
+    if not picture and (named := listing.picture_named(stated_name, path)):
+        picture = None if path.with_stem(named.stem).exists() else named
     if picture is None:
         reading.note(path, "its picture is missing, so its labels are left out")
         return
