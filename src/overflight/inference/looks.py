@@ -1,0 +1,99 @@
+"""Run a detector's networks over pixels in memory: the first proposes, the second judges each candidate."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from overflight.geometry import Floats, Mask, Window, centres, longer_sides
+from overflight.inference.merging import strongest
+from overflight.inference.pyramid import Pyramid
+from overflight.inference.tiles import cores, padded
+from overflight.models.card import SecondLook, Tiling
+from overflight.models.engines import Runner
+
+_BATCH_STEP, _MAX_BATCH = 16, 128
+# Neighbouring levels overlap by this much of the finer one's range of sizes.
+_LEVEL_OVERLAP = 0.7
+
+
+class Candidates(NamedTuple):
+    xyxy: Floats
+    scores: Floats
+    """(N, classes)"""
+
+    @classmethod
+    def joined(cls, parts: list["Candidates"], classes: int) -> "Candidates":
+        if len(parts) == 1:
+            return parts[0]
+        none = cls(np.zeros((0, 4), np.float32), np.zeros((0, classes), np.float32))
+        return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
+
+    def only(self, rows: np.ndarray) -> "Candidates":
+        return Candidates(self.xyxy[rows], self.scores[rows])
+
+    def thinned(self, iou: float) -> "Candidates":
+        return self.only(strongest(self.xyxy, self.scores.max(axis=1), iou))
+
+
+def belongs(xyxy: Floats, core: Window) -> Mask:
+    """Which boxes a window answers for. Near a seam both neighbours do, as their boxes may differ a little."""
+    slack = longer_sides(xyxy)[:, None] / 8 + 2
+    middle = centres(xyxy)
+    return ((middle + slack >= core[:2]) & (middle - slack < core[2:])).all(axis=1)
+
+
+def first_look(
+    network: Runner,
+    tiling: Tiling,
+    pyramid: Pyramid,
+    halvings: tuple[int, ...],
+    min_score: float,
+    valid: Mask | None = None,
+) -> list[Candidates]:
+    """Every box above `min_score` from each tile of each level, in pixels of the finest level."""
+    found = []
+    for finer, level in zip((None, *halvings), halvings, strict=False):
+        rgb, factor = pyramid.level(level), 1 << level
+        least_px = 0 if finer is None else _LEVEL_OVERLAP * tiling.box_px[1] * 2.0 ** (finer - level)
+        area = Window(0, 0, rgb.shape[1], rgb.shape[0])
+        for core in cores(area, (tiling.tile_px, tiling.tile_px), tiling.margin_px, tiling.stride_px):
+            window = core.grown(tiling.margin_px).within(area)
+            if valid is not None and not valid[Window(*(edge * factor for edge in window)).slices].any():
+                continue
+            (scores,), (boxes,) = network(tile=padded(rgb[window.slices], tiling)[None])
+            rows = np.flatnonzero((scores[:, 0] if scores.shape[1] == 1 else scores.max(axis=1)) >= min_score)
+            if not len(rows):
+                continue
+            tile = Candidates(boxes[rows], scores[rows])
+            if core != area:
+                tile.xyxy[:] += window[:2] * 2
+                tile = tile.only(belongs(tile.xyxy, core))
+            if level:
+                tile = tile.only(longer_sides(tile.xyxy) >= least_px)
+                tile.xyxy[:] *= factor
+            found.append(tile)
+    return found
+
+
+def second_look(network: Runner, look: SecondLook, pyramid: Pyramid, first: Candidates) -> Candidates:
+    """The candidates' final scores and boxes."""
+    count, classes = first.scores.shape
+    sides = longer_sides(first.xyxy)[:, None] * look.context
+    origins = centres(first.xyxy) - sides / 2
+    crop_to_picture = np.zeros((count, 2, 3))
+    crop_to_picture[:, 0, 0] = crop_to_picture[:, 1, 1] = sides[:, 0] / look.crop_px
+    crop_to_picture[:, :, 2] = origins
+
+    judged = []
+    for start in range(0, count, _MAX_BATCH):
+        rows = slice(start, start + _MAX_BATCH)
+        filled = len(sides[rows])
+        batch = filled + -filled % _BATCH_STEP
+        crops = np.zeros((batch, look.crop_px, look.crop_px, 3), np.uint8)
+        first_scores = np.zeros((batch, classes), np.float32)
+        pyramid.cut(crop_to_picture[rows], crops[:filled])
+        first_scores[:filled] = first.scores[rows]
+        scores, fractions = network(crops=crops, first_scores=first_scores)
+        xyxy = fractions[:filled].reshape(-1, 2, 2) * sides[rows, None] + origins[rows, None]
+        judged.append(Candidates(xyxy.reshape(-1, 4), scores[:filled]))
+    return Candidates.joined(judged, classes)

@@ -1,0 +1,159 @@
+"""Run an ONNX graph in OpenVINO or ONNX Runtime."""
+
+import functools
+import importlib.util
+import os
+import platform
+import threading
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from numpy.typing import NDArray
+
+from overflight.cores import granted_cores
+from overflight.errors import OverflightError, UsageError, require_extra
+
+Arrays = tuple[NDArray[Any], ...]
+Runner = Callable[..., Arrays]
+"""Takes a graph's inputs by name, and returns its outputs in order."""
+
+_PROVIDERS = {
+    "cpu": "CPUExecutionProvider",
+    "cuda": "CUDAExecutionProvider",
+    "tensorrt": "TensorrtExecutionProvider",
+    "coreml": "CoreMLExecutionProvider",
+    "directml": "DmlExecutionProvider",
+}
+_OPENVINO_DEVICES = {"cpu": "CPU", "intel-gpu": "GPU"}
+DEVICES = tuple(_PROVIDERS | _OPENVINO_DEVICES)
+ENGINES = ("openvino", "onnxruntime")
+
+
+class Network:
+    """A graph that is ready to run. Threads may share it, and together use no more than `threads` cores.
+
+    Calls take turns, each with all the cores. With `side_by_side`, each has one core and none waits for
+    another, which gets more done when there are as many callers as cores.
+    """
+
+    def __init__(
+        self,
+        graph: bytes,
+        threads: int | None = None,
+        device: str = "cpu",
+        engine: str | None = None,
+        side_by_side: bool = False,
+    ) -> None:
+        if threads is not None and threads < 1:
+            raise UsageError(f"threads must be at least 1, not {threads}")
+        if device not in DEVICES:
+            raise UsageError(f"there is no device {device!r}; choose from {', '.join(DEVICES)}")
+        self.threads = min(threads or granted_cores(), granted_cores())
+        self.engine = engine or engine_for(device)
+        lanes = self.threads if side_by_side and device == "cpu" else 1
+        runner = _OpenVino if self.engine == "openvino" else _OnnxRuntime
+        self._new_runner = functools.partial(runner, graph, self.threads // lanes, device)
+        self._idle = [self._new_runner()]
+        self._lanes = threading.Semaphore(lanes) if lanes > 1 else threading.Lock()
+
+    def __call__(self, **inputs: NDArray[Any]) -> Arrays:
+        with self._lanes:
+            try:
+                run = self._idle.pop()
+            except IndexError:
+                run = self._new_runner()
+            try:
+                return run(inputs)
+            finally:
+                self._idle.append(run)
+
+
+def engine_for(device: str) -> str:
+    """OpenVINO on x86 CPUs, where its INT8 kernels are the faster; ONNX Runtime elsewhere."""
+    if device != "cpu":
+        return "openvino" if device in _OPENVINO_DEVICES else "onnxruntime"
+    if chosen := os.environ.get("OVERFLIGHT_ENGINE"):
+        if chosen not in ENGINES:
+            raise UsageError(f"OVERFLIGHT_ENGINE is {chosen!r}; choose from {', '.join(ENGINES)}")
+        return chosen
+    on_x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return "openvino" if on_x86 and importlib.util.find_spec("openvino") else "onnxruntime"
+
+
+def _last_line(error: Exception) -> str:
+    return str(error).strip().rpartition("\n")[2]
+
+
+class _OpenVino:
+    """Free shapes cost two copies of the picture, so a shape that keeps coming gets a network of its own."""
+
+    _MAX_FIXED_SHAPES = 16
+
+    def __init__(self, graph: bytes, threads: int, device: str) -> None:
+        if not importlib.util.find_spec("openvino"):
+            raise UsageError("OpenVINO is not installed: run pip install openvino")
+        import openvino
+
+        self._core = openvino.Core()
+        self._device = _OPENVINO_DEVICES[device]
+        # bfloat16, the default on some CPUs, is too coarse for pixel coordinates.
+        self._settings: dict[str, Any] = {"INFERENCE_PRECISION_HINT": "f32"}
+        if device == "cpu":
+            self._settings.update(
+                INFERENCE_NUM_THREADS=threads, ENABLE_HYPER_THREADING=True, ENABLE_CPU_PINNING=False
+            )
+        elif not any(name.startswith(self._device) for name in self._core.available_devices):
+            raise OverflightError(f"device {device}: OpenVINO finds no such device, or no driver for it")
+        try:
+            self._model = self._core.read_model(graph)
+            self._free = self._compiled(self._model)
+        except RuntimeError as error:
+            raise OverflightError(f"OpenVINO cannot run this model: {_last_line(error)}") from error
+        self._has_free_shapes = self._model.is_dynamic()
+        self._fixed: dict[tuple[int, ...], Any] = {}
+        self._uses: Counter[tuple[int, ...]] = Counter()
+
+    def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> Arrays:
+        request = self._request_for(inputs)
+        return request.infer(inputs, share_inputs=True).to_tuple()
+
+    def _request_for(self, inputs: Mapping[str, NDArray[Any]]) -> Any:
+        shape = next(iter(inputs.values())).shape
+        if shape not in self._fixed and self._has_free_shapes and len(self._fixed) < self._MAX_FIXED_SHAPES:
+            self._uses[shape] += 1
+            # Compiling costs as much as dozens of calls save, so each further shape has to come more often.
+            if self._uses[shape] > 2 + len(self._fixed) ** 2:
+                fixed = self._model.clone()
+                fixed.reshape({name: list(array.shape) for name, array in inputs.items()})
+                self._fixed[shape] = self._compiled(fixed)
+        return self._fixed.get(shape, self._free)
+
+    def _compiled(self, model: Any) -> Any:
+        return self._core.compile_model(model, self._device, self._settings).create_infer_request()
+
+
+class _OnnxRuntime:
+    def __init__(self, graph: bytes, threads: int, device: str) -> None:
+        require_extra("arm")
+        import onnxruntime
+
+        provider = _PROVIDERS[device]
+        if provider not in onnxruntime.get_available_providers():
+            raise OverflightError(f"device {device}: the installed ONNX Runtime was built without {provider}")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        # Each network has a pool of its own, which would spin while the other one works.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self._session = onnxruntime.InferenceSession(graph, options, [provider], enable_fallback=False)
+        except Exception as error:  # Its errors share no narrower base class.
+            raise OverflightError(f"ONNX Runtime cannot run this model: {_last_line(error)}") from error
+        if provider not in self._session.get_providers():
+            raise OverflightError(
+                f"device {device}: {provider} did not start; check its driver and libraries"
+            )
+
+    def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> Arrays:
+        return tuple(self._session.run(None, inputs))
