@@ -104,6 +104,14 @@ def run_command(*command: object, env: Mapping[str, str] | None = None) -> Cost:
     return Cost(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6, done.stdout)
 
 
+def costs_in_turns(
+    commands: Mapping[str, Sequence[object]], rounds: int, env: Mapping[str, str] | None = None
+) -> dict[str, Cost]:
+    """Each command's run of median length, the faster of two in the middle."""
+    turns = [{name: run_command(*words, env=env) for name, words in commands.items()} for _ in range(rounds)]
+    return {name: statistics.median_low(turn[name] for turn in turns) for name in commands}
+
+
 def report(topic: str, rows: Sequence[Row], *, save: bool = True) -> None:
     """Print the rows, and keep them for the table in docs/performance.md in place of the topic's last."""
     print(markdown(rows))

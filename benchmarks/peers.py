@@ -37,6 +37,7 @@ class Form(NamedTuple):
 
     name: str
     model: Path
+    float_type: str
     bare_network: Callable[[], object]
 
 
@@ -92,25 +93,31 @@ def forms(data: Path, rgb: Rgb) -> list[Form]:
     # Its threads spin while it runs, as by default, but not into the next one's turn.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     session = onnxruntime.InferenceSession(folder / "yolo26n.onnx", options, ["CPUExecutionProvider"])
-    found = [Form("ONNX Runtime f32", folder / "yolo26n.onnx", lambda: session.run(None, {"images": tensor}))]
+    found = [
+        Form("ONNX Runtime", folder / "yolo26n.onnx", "f32", lambda: session.run(None, {"images": tensor}))
+    ]
 
     core = openvino.Core()
     precisions = (
         ["f32", "bf16"] if "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES") else ["f32"]
     )
-    for label, name in (("", "yolo26n_openvino_model"), ("INT8 with ", "yolo26n_int8_openvino_model")):
+    for label, name in (
+        ("OpenVINO", "yolo26n_openvino_model"),
+        ("OpenVINO INT8", "yolo26n_int8_openvino_model"),
+    ):
         for precision in precisions:
             settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": precision}
             request = core.compile_model(
                 folder / name / "yolo26n.xml", "CPU", settings
             ).create_infer_request()
             call = functools.partial(request.infer, [tensor], share_inputs=True, share_outputs=True)
-            found.append(Form(f"OpenVINO {label}{precision}", folder / name, call))
+            found.append(Form(label, folder / name, precision, call))
 
-    seconds = in_turns({form.name: form.bare_network for form in found}, rounds=2, repeats=3)
-    for name, median in seconds.items():
-        print(f"YOLO26n, {name}: {median * 1000:.1f} ms", file=sys.stderr)
-    return sorted(found, key=lambda form: seconds[form.name])
+    labelled = {f"{form.name} with {form.float_type}": form for form in found}
+    seconds = in_turns({label: form.bare_network for label, form in labelled.items()}, rounds=2, repeats=3)
+    for label, median in seconds.items():
+        print(f"YOLO26n, {label}: {median * 1000:.1f} ms", file=sys.stderr)
+    return [labelled[label] for label in sorted(seconds, key=seconds.get)]
 
 
 def _exported(data: Path) -> Path:

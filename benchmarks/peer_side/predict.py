@@ -1,4 +1,7 @@
-"""Run a peer on a picture once, then again for each line of input: predict.py whole|sliced MODEL SIDE_PX PICTURE."""
+"""Run a peer on a picture once, then again for each line of input.
+
+predict.py whole|sliced MODEL SIDE_PX PICTURE
+"""
 
 import itertools
 import sys

@@ -90,7 +90,7 @@ class Manifests:
             raise LabelError("describes key points, which cannot be told from outlines: export boxes")
         self._names[path.parent][path] = _names(content["names"])
         self._reading.category_names.update(self._names[path.parent][path].items())
-        self._reading.note_if_model_labelled(path, content.get("description"))
+        self._reading.note_if_model_labelled(path, text.partition("\n")[0])
         for key, value in content.items():
             if split := split_named(key):
                 for written in dict.fromkeys(_texts(value, key)):

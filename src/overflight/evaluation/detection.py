@@ -1,8 +1,7 @@
 """Score detections against labels. Shares run from 0 to 1, and are NaN where they are undefined."""
 
 import copy
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -13,6 +12,7 @@ from overflight.detections import Detections
 from overflight.errors import UsageError
 from overflight.evaluation.curves import Curve, average_precision
 from overflight.evaluation.matching import Matches, match_class
+from overflight.evaluation.running import OnFailure, Progress, run_over
 from overflight.geometry import Floats, longer_sides
 
 if TYPE_CHECKING:
@@ -112,39 +112,26 @@ def score_detections(
     )
 
 
-def detect_samples(
-    detect: Callable[[Sample], Detections],
-    samples: Sequence[Sample],
-    progress: Callable[[int, int], None] | None = None,
-) -> tuple[list[Detections], float]:
-    """What `detect` finds in each sample, and its median seconds for one, reading the file included."""
-    found, seconds = [], []
-    for sample in samples:
-        start = time.perf_counter()
-        found.append(detect(sample))
-        seconds.append(time.perf_counter() - start)
-        if progress:
-            progress(len(found), len(samples))
-    return found, float(np.median(seconds or [np.nan]))
-
-
 def evaluate_detector(
     detector: "Detector",
     dataset: Dataset,
     *,
     min_score: float | Literal["best"] | None = None,
     gsd_m: float | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
+    on_failure: OnFailure | None = None,
     **scoring: Any,
 ) -> DetectionScores:
     """Score every sample of `dataset` by the path that `detect` runs, at the detector's own threshold."""
     threshold = None if min_score == "best" else detector.min_score if min_score is None else min_score
     eager = copy.copy(detector)
     eager.min_score = LOWEST_SCORE if threshold is None else min(LOWEST_SCORE, threshold)
-    found, seconds = detect_samples(
-        lambda sample: eager(sample.path, gsd_m=gsd_m, within=[sample.region]), dataset.samples, progress
-    )
-    scores = score_detections(dataset.samples, found, dataset.classes, threshold, **scoring)
+
+    def detect(sample: Sample) -> Detections:
+        return eager(sample.path, gsd_m=gsd_m, within=[sample.region])
+
+    samples, found, seconds = run_over(dataset.samples, detect, progress, on_failure)
+    scores = score_detections(samples, found, dataset.classes, threshold, **scoring)
     return replace(scores, seconds_per_picture=seconds)
 
 

@@ -1,5 +1,8 @@
 """A detector's mistakes as small pictures."""
 
+import math
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -9,6 +12,7 @@ from overflight.imagery.opening import open_picture
 
 THUMBNAIL_PX = 192
 
+_SHEET_COLUMNS = 6
 _CONTEXT = 2.5
 _LEAST_SIDE_PX = 64
 _COLOURS = {"false alarm": (255, 64, 64), "missed": (255, 208, 0), "label": (64, 224, 128)}
@@ -29,3 +33,14 @@ def mistake_picture(mistake: Mistake) -> Rgb:
         for left, top, right, bottom in ((boxes - window[:2] * 2) * zoom).round().astype(int).tolist():
             cv2.rectangle(canvas, (left, top), (right, bottom), _COLOURS[kind], line_px)
     return canvas
+
+
+def mistake_sheet(mistakes: Sequence[Mistake]) -> Rgb:
+    """The mistakes side by side, in rows, on white."""
+    pitch_px = THUMBNAIL_PX + 4
+    rows = max(1, math.ceil(len(mistakes) / _SHEET_COLUMNS))
+    sheet = np.full((rows * pitch_px, _SHEET_COLUMNS * pitch_px, 3), 255, np.uint8)
+    for index, rgb in enumerate(map(mistake_picture, mistakes)):
+        top, left = (pitch_px * place + 2 for place in divmod(index, _SHEET_COLUMNS))
+        sheet[top : top + rgb.shape[0], left : left + rgb.shape[1]] = rgb
+    return sheet

@@ -52,7 +52,10 @@ class _Report:
     dated: list[tuple[str, Counter[str]]] = field(default_factory=list)
 
     def add(self, result: Result) -> None:
-        self._illustrate(result, self.tally.add(result))
+        count = self.tally.add(result)
+        self._illustrate(result, count)
+        if count.date and result.detections is not None and count.frames <= 1:
+            self.dated.append((count.date, count.labels))
 
     def _illustrate(self, result: Result, count: Count) -> None:
         picture, found = result.picture, len(result.detections or ())

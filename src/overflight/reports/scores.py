@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass, field
 
+from overflight.evaluation.classification import SceneScores
 from overflight.evaluation.detection import DetectionScores
 from overflight.geometry import Rgb
+from overflight.imagery.opening import open_picture
+from overflight.outputs.drawing import overview
 from overflight.reports.charts import Chart, precision_recall_points
-from overflight.reports.mistakes import mistake_picture
-from overflight.reports.tables import Table, detection_table, percent, rate
+from overflight.reports.confusion import confusion_picture
+from overflight.reports.mistakes import THUMBNAIL_PX, mistake_picture
+from overflight.reports.tables import Table, score_table, percent, rate
 
-AnyScores = DetectionScores
+AnyScores = DetectionScores | SceneScores
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +24,26 @@ class Shown:
     """A picture, what went wrong in it, and its file's name."""
     mistakes_note: str
     charts: list[Chart] = field(default_factory=list)
-    confusions: Table = field(default_factory=list)
+    confusion: Rgb | None = None
 
 
 def shown_scores(scores: AnyScores) -> Shown:
-    return _shown_detections(scores)
+    return _shown_scenes(scores) if isinstance(scores, SceneScores) else _shown_detections(scores)
+
+
+def _shown_scenes(scores: SceneScores) -> Shown:
+    mistakes = []
+    for sample, truth, label, score in scores.mistakes:
+        with open_picture(sample.path) as picture:
+            mistakes.append((overview(picture, THUMBNAIL_PX), f"{truth} as {label} {score:.2f}", sample.path.name))
+    return Shown(
+        figures={"Accuracy": percent(scores.accuracy), "Unknown": percent(scores.unknown_share)},
+        table=score_table(scores),
+        table_note=f"A picture is right if its best class is. It is unknown below score {scores.min_score:.2f}.",
+        mistakes=mistakes,
+        mistakes_note="The surest first.",
+        confusion=confusion_picture(scores),
+    )
 
 
 def _shown_detections(scores: DetectionScores) -> Shown:
@@ -46,7 +65,7 @@ def _shown_detections(scores: DetectionScores) -> Shown:
             "Recall": percent(scores.recall),
             "False alarms a megapixel": rate(scores.false_alarms_per_mp),
         },
-        table=detection_table(scores),
+        table=score_table(scores),
         table_note=f"Precision, recall and false alarms are at score {scores.min_score:.2f} and IoU 0.5.",
         charts=[chart for chart in charts if chart.lines and scores.labels],
         mistakes=[

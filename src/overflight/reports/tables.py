@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable
 
+from overflight.evaluation.classification import SceneScores
 from overflight.evaluation.detection import DetectionScores, Scores
+from overflight.text import printable
 
 Table = list[list[str]]
 """The first row is the heading."""
@@ -21,7 +23,26 @@ def with_interval(value: float, interval: tuple[float, float] | None, show: Call
     return f"{show(value)} ({show(interval[0])}–{show(interval[1])})" if interval else show(value)
 
 
-def detection_table(scores: DetectionScores) -> Table:
+def score_table(scores: DetectionScores | SceneScores) -> Table:
+    return _scene_table(scores) if isinstance(scores, SceneScores) else _detection_table(scores)
+
+
+def aligned(table: Table) -> str:
+    """Names to the left and numbers to the right."""
+    rows = [list(map(printable, row)) for row in table]
+    name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join("  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)]) for name, *cells in rows)
+
+
+def _scene_table(scores: SceneScores) -> Table:
+    table = [["Class", "Pictures", "Accuracy", "Unknown"]]
+    for name, (pictures, accuracy, unknown_share) in scores.by_class.items():
+        table.append([name, f"{pictures:,}", percent(math.nan if accuracy is None else accuracy), percent(unknown_share)])
+    accuracy_cell = with_interval(scores.accuracy, scores.interval, percent)
+    return [*table, ["all", f"{scores.pictures:,}", accuracy_cell, percent(scores.unknown_share)]]
+
+
+def _detection_table(scores: DetectionScores) -> Table:
     classes: list[tuple[str, Scores]] = list(scores.by_class.items())
     if len(classes) > 1:
         classes.append(("all", scores))

@@ -1,0 +1,117 @@
+"""A model, or another tool's predictions, scored on a data set's held-out pictures."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from overflight.datasets.dataset import Dataset
+from overflight.datasets.runs import scoring_set
+from overflight.errors import InputError, UsageError
+from overflight.evaluation.classification import SceneScores, evaluate_classifier
+from overflight.evaluation.detection import MIN_BOX_PX, DetectionScores, evaluate_detector, score_detections
+from overflight.evaluation.paper_protocol import evaluate_as_paper, float_search
+from overflight.evaluation.predictions import read_predictions
+from overflight.inference.classifier import Classifier
+from overflight.inference.detector import Detector
+from overflight.models.card import Card
+from overflight.models.model_file import open_model
+from overflight.text import counted
+
+BOOTSTRAP_ROUNDS = 500
+
+Progress = Callable[..., None]
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    subject: str
+    """The model or the predictions file."""
+    data: str
+    split: str
+    protocol: str
+    scores: DetectionScores | SceneScores
+    notes: Sequence[str]
+    """What a reader must know to trust the scores."""
+    failures: Sequence[InputError] = ()
+    card: Card | None = None
+
+
+def evaluate_model(
+    data: Path,
+    model_name: str | None = None,
+    *,
+    split: str | None = None,
+    protocol: str = "default",
+    min_score: float | None = None,
+    gsd_m: float | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
+    progress: Progress | None = None,
+) -> Evaluation:
+    """With no model named, the bundled one for the data set's task."""
+    model = open_model(model_name or _default_model(data))
+    scoring = scoring_set(
+        [data], split=split, model_path=model.path, trained_on=model.card.trained_on.fingerprints, progress=progress
+    )
+    dataset, failures = scoring.dataset, list[InputError]()
+    model.require(dataset.task)
+    notes = []
+    if scoring.trained_count:
+        notes.append(
+            f"the model was trained on {scoring.trained_count:,} of these"
+            f" {counted(len(dataset.samples), 'picture')}, so the scores flatter it"
+        )
+    scores: DetectionScores | SceneScores
+    if dataset.task == "classify":
+        if protocol == "paper":
+            raise UsageError("--protocol paper is for detectors")
+        classifier = Classifier(model, min_score=min_score, threads=threads, device=device)
+        scores = evaluate_classifier(classifier, dataset, progress=progress, on_failure=failures.append)
+        notes += scores.notes
+    else:
+        options = {"progress": progress, "on_failure": failures.append, "bootstrap_rounds": BOOTSTRAP_ROUNDS}
+        if protocol == "paper":
+            scores = evaluate_as_paper(float_search(model, threads, device), dataset, min_score=min_score, **options)
+        else:
+            detector = Detector(model, min_score=min_score, threads=threads, device=device)
+            scores = evaluate_detector(detector, dataset, gsd_m=gsd_m, **options)
+        notes += _detection_notes(dataset, model.card.class_names, scores)
+    if failures:
+        notes.append(f"left out: {counted(len(failures), 'picture')} that could not be used")
+    return Evaluation(model.name, str(data), scoring.split, protocol, scores, notes, failures, model.card)
+
+
+def evaluate_predictions(
+    data: Path, path: Path, *, split: str | None = None, min_score: float | None = None, progress: Progress | None = None
+) -> Evaluation:
+    scoring = scoring_set([data], split=split, progress=progress)
+    dataset = scoring.dataset
+    if dataset.task != "detect":
+        raise UsageError(f"--predictions holds boxes, but {data} is labelled with scenes")
+    found, notes = read_predictions(path, scoring.whole, dataset.samples)
+    if not found[0].classes:
+        raise UsageError("there is nothing to score: no labels and no predictions")
+    scores = score_detections(dataset.samples, found, dataset.classes, min_score, bootstrap_rounds=BOOTSTRAP_ROUNDS)
+    if min_score is None:
+        notes.append("the threshold is the best one for these very pictures; set another with --min-score")
+    notes += _detection_notes(dataset, found[0].classes, scores)
+    return Evaluation(str(path), str(data), scoring.split, "default", scores, notes)
+
+
+def _detection_notes(dataset: Dataset, known: Collection[str], scores: DetectionScores) -> list[str]:
+    notes = []
+    foreign = [name for name in dataset.classes if name not in known]
+    if foreign and len(foreign) == len(dataset.classes):
+        notes.append(
+            f"the labels ({', '.join(foreign)}) are none of {', '.join(known)},"
+            " so the pictures count as empty ground"
+        )
+    elif foreign:
+        notes.append(f"not scored, since the model does not know them: {', '.join(foreign)}")
+    if unlabelled := [name for name in known if name not in scores.by_class]:
+        notes.append(f"not scored, since the labels lack them: {', '.join(unlabelled)}")
+    if not scores.labels and not foreign and any(len(sample.xyxy) for sample in dataset.samples):
+        notes.append(f"no label counts: all are ignored, or under {MIN_BOX_PX} px")
+    if not all(sample.fully_labelled for sample in dataset.samples):
+        notes.append("not all of this ground is fully labelled, so some false alarms may be real objects")
+    return notes

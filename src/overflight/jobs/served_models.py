@@ -1,0 +1,78 @@
+"""The models that a server offers: those named when it started, and the bundled ones."""
+
+import copy
+import functools
+import threading
+from collections.abc import Sequence
+from typing import TypeVar
+
+from overflight.cores import granted_cores
+from overflight.errors import UsageError
+from overflight.inference.classifier import Classifier
+from overflight.inference.detector import Detector
+from overflight.models.card import Task
+from overflight.models.model_file import Model, bundled_names, open_model
+
+Runner = TypeVar("Runner", Detector, Classifier)
+
+_DEFAULTS: dict[Task, str] = {"detect": "airplanes", "classify": "scenes"}
+_MOST_LANES = 8
+
+
+class ServedModels:
+    """The first model named for each task is its default. A caller picks by name, and never by path."""
+
+    def __init__(
+        self,
+        named: Sequence[str] = (),
+        *,
+        min_score: float | None = None,
+        threads: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        """`min_score` replaces the detectors' own thresholds."""
+        self._named = {model.name: model for model in map(open_model, named)}
+        self.defaults = _DEFAULTS | {model.card.task: name for name, model in reversed(self._named.items())}
+        self._min_score, self._device = min_score, device
+        self._cores = min(threads or granted_cores(), granted_cores())
+        self.lanes = min(self._cores, _MOST_LANES)
+        """How many pictures to work on at once when many wait."""
+        self._loaded: dict[tuple[type, str, int | None], Detector | Classifier] = {}
+        # Now, so that a wrong device stops the server from starting and the first caller does not wait.
+        self.detector()
+        self.classifier()
+
+    @functools.cached_property
+    def models(self) -> dict[str, Model]:
+        return self._named | {name: open_model(name) for name in bundled_names() if name not in self._named}
+
+    def min_score(self, model: Model) -> float:
+        if self._min_score is None or model.card.task != "detect":
+            return model.card.min_score
+        return self._min_score
+
+    def detector(self, min_score: float | None = None) -> Detector:
+        return self.runner(Detector, self.defaults["detect"], min_score)
+
+    def classifier(self) -> Classifier:
+        return self.runner(Classifier, self.defaults["classify"], None)
+
+    def runner(
+        self, kind: type[Runner], name: str, min_score: float | None, *, in_lane: bool = False
+    ) -> Runner:
+        """A copy with a threshold of its own, which shares the loaded networks.
+
+        One picture is done soonest on all the cores, but many go faster side by side: `in_lane` gives
+        the calling thread a network of its own, on its share of the cores.
+        """
+        in_lane = in_lane and self._device == "cpu" and self.lanes > 1
+        key = kind, name, threading.get_ident() if in_lane else None
+        if key not in self._loaded:
+            if name not in (known := dict.fromkeys([*self._named, *bundled_names()])):
+                raise UsageError(f"there is no model {name!r}; choose from {', '.join(known)}")
+            threads = self._cores // self.lanes if in_lane else self._cores
+            self._loaded[key] = kind(self._named.get(name, name), threads=threads, device=self._device)
+        runner = copy.copy(self._loaded[key])
+        assert isinstance(runner, kind)
+        runner.min_score = self.min_score(runner.model) if min_score is None else min_score
+        return runner

@@ -1,0 +1,85 @@
+"""One object once, where the rasters of one acquisition overlap or abut."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from overflight.detections import Detections
+from overflight.geometry import Floats, Mask, corners
+from overflight.ground.camera import wrapped_deg
+from overflight.picture import Picture
+
+# A satellite crosses a country in minutes; its next pass, or another's, is a new look at the ground.
+_ONE_PASS = timedelta(minutes=10)
+_LEAST_SHARED = 0.5
+_AT_EDGE_PX = 3
+
+
+class _Boxes(NamedTuple):
+    shapes: NDArray[Any]
+    is_cut: Mask
+
+
+def first_sightings(parts: Sequence[tuple[Picture, Detections]]) -> list[Mask]:
+    """For each placed and dated part, the detections that no other part of its acquisition shows better."""
+    by_date = defaultdict(list)
+    for index, (picture, found) in enumerate(parts):
+        if len(found):
+            by_date[picture.date].append(index)
+    kept = [np.ones(len(found), bool) for _, found in parts]
+    for indices in by_date.values():
+        if len(indices) > 1:
+            for index, mask in zip(indices, _on_one_date([parts[index] for index in indices]), strict=True):
+                kept[index] = mask
+    return kept
+
+
+def _on_one_date(parts: Sequence[tuple[Picture, Detections]]) -> list[Mask]:
+    longitude = float(parts[0][1][0].lonlat[0, 0])
+    shapes, is_cut = map(np.concatenate, zip(*(_on_ground(*part, longitude) for part in parts), strict=True))
+    counts = [len(found) for _, found in parts]
+    part_of = np.repeat(np.arange(len(parts)), counts)
+    class_ids = np.concatenate([found.class_ids for _, found in parts])
+    scores = np.concatenate([found.scores for _, found in parts])
+
+    first, second = shapely.STRtree(shapes).query(shapes, "intersects")
+    comparable = (part_of[first] != part_of[second]) & (class_ids[first] == class_ids[second])
+    first, second = first[comparable], second[comparable]
+    sizes = shapely.area(shapes)
+    overlap = shapely.area(shapely.intersection(shapes[first], shapes[second]))
+    # The two halves of an object on the line between two tiles only touch.
+    is_same = overlap > _LEAST_SHARED * np.minimum(sizes[first], sizes[second])
+    is_same |= is_cut[first] & is_cut[second]
+    likeness = overlap / (sizes[first] + sizes[second] - overlap)
+    rank = np.lexsort((-np.where(is_cut, sizes, scores), is_cut)).argsort()
+
+    # Likeliest pairs first, and never two boxes of one part in a group: those are neighbours.
+    groups = {index: [index] for index in {*first.tolist()}}
+    taken = [getattr(picture, "taken", None) for picture, _ in parts]
+    for pair in np.flatnonzero(is_same)[np.argsort(-likeness[is_same], kind="stable")]:
+        joined = groups[first[pair]] + groups[second[pair]]
+        moments = [taken[part] for part in part_of[joined] if taken[part]]
+        if len(set(part_of[joined])) == len(joined) and (
+            not moments or max(moments) - min(moments) <= _ONE_PASS
+        ):
+            groups.update(dict.fromkeys(joined, joined))
+    kept = np.ones(len(shapes), bool)
+    for index, group in groups.items():
+        kept[index] = rank[index] == rank[group].min()
+    return np.split(kept, np.cumsum(counts)[:-1])
+
+
+def _on_ground(picture: Picture, found: Detections, near_longitude: float) -> _Boxes:
+    """Each box as a polygon in degrees. One that the picture's edge cuts reaches a little past that edge."""
+    assert picture.placement is not None
+    outward = np.array([-1, -1, 1, 1])
+    at_edge = (found.xyxy - picture.bounds) * outward > -_AT_EDGE_PX
+    xyxy: Floats = np.where(at_edge, picture.bounds + outward * _AT_EDGE_PX, found.xyxy).astype(np.float64)
+    lonlat = picture.placement.lonlat(corners(xyxy).reshape(-1, 2))
+    lonlat[:, 0] = wrapped_deg(lonlat[:, 0] - near_longitude)
+    return _Boxes(shapely.polygons(lonlat.reshape(-1, 4, 2)), at_edge.any(axis=1))

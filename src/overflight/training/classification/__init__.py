@@ -1,0 +1,1 @@
+"""Scene networks, and how they learn."""
