@@ -1,5 +1,6 @@
 """All that is known about one picture or frame: what every output is written from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from overflight.detections import Detections
@@ -17,3 +18,5 @@ class Result:
     frame: int | None = None
     """Counted from 0, for video."""
     time_s: float | None = None
+    counts: Mapping[str, int | None] | None = None
+    """Detections in each named area; None for an area that the picture does not cover."""

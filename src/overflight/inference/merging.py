@@ -9,7 +9,7 @@ from overflight.detections import Detections
 from overflight.geometry import Floats, Ints, Mask, areas, intersections
 from overflight.models.card import Card
 
-_INSIDE = 0.7  # The share of a box that lies in another, if it is a part of that object.
+INSIDE_SHARE = 0.7  # The share of a box that lies in another, if it is a part of that object.
 _ROWS_AT_ONCE = 256
 
 
@@ -50,7 +50,7 @@ def _are_parts(found: Detections, solid_classes: list[int]) -> Mask:
     for start in range(0, len(found), _ROWS_AT_ONCE):
         rows, better = slice(start, start + _ROWS_AT_ONCE), slice(0, start + _ROWS_AT_ONCE)
         shared = intersections(found.xyxy[rows], found.xyxy[better])
-        nested = shared > _INSIDE * np.minimum(box_areas[rows, None], box_areas[better])
+        nested = shared > INSIDE_SHARE * np.minimum(box_areas[rows, None], box_areas[better])
         for row, other in zip(*np.nonzero(np.tril(nested, start - 1)), strict=True):
             class_id = found.class_ids[start + row]
             if class_id == found.class_ids[other] and class_id in solid_classes and not is_part[other]:

@@ -1,5 +1,6 @@
 """A model is one ONNX file that holds its networks and its card. docs/model-file.md is the specification."""
 
+import copy
 import hashlib
 import os
 import zlib
@@ -113,8 +114,10 @@ def write_model(path: Path, card: Card, graphs: Mapping[Part, "onnx.ModelProto"]
     proto.graph.name = card.architecture
     opsets: dict[str, int] = {}
     for part in parts_of(card):
-        apart = onnx.compose.add_prefix(graphs[part], f"{part}/", rename_inputs=False, rename_outputs=False)
-        for member in ("node", "input", "output", "initializer", "value_info"):
+        bare = copy.deepcopy(graphs[part])
+        del bare.graph.value_info[:]  # It may repeat the inputs, which would then be renamed.
+        apart = onnx.compose.add_prefix(bare, f"{part}/", rename_inputs=False, rename_outputs=False)
+        for member in ("node", "input", "output", "initializer"):
             getattr(proto.graph, member).extend(getattr(apart.graph, member))
         opsets.update({opset.domain: opset.version for opset in apart.opset_import})
         proto.ir_version = apart.ir_version

@@ -1,0 +1,1 @@
+"""What every detector's training shares: the ground in memory, views of it, and scoring."""
