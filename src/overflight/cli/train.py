@@ -22,21 +22,25 @@ def train(
         typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the recipe. Repeatable."),
     ] = None,
     start: Annotated[
-        str | None, typer.Option("--from", metavar="MODEL", help="Start from a bundled model or an earlier run.")
+        str | None,
+        typer.Option("--from", metavar="MODEL", help="Start from a bundled model or an earlier run."),
     ] = None,
     minutes: Annotated[
         float | None, typer.Option(metavar="M", callback=options.positive, help="Train for this long.")
     ] = None,
     steps: Annotated[int | None, typer.Option(metavar="N", min=1, help="Train on this many batches.")] = None,
     epochs: Annotated[
-        float | None, typer.Option(metavar="E", callback=options.positive, help="Go over the data this often.")
+        float | None,
+        typer.Option(metavar="E", callback=options.positive, help="Go over the data this often."),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="S", min=0, max=2**32 - 1, help="For splits and batches.")] = 0,
     background: Annotated[
         list[Path] | None,
         typer.Option(metavar="FOLDER", help="Pictures that hold none of the objects. Repeatable."),
     ] = None,
-    terms: Annotated[str, typer.Option(metavar="TEXT", help="The data's credit and terms, for the card.")] = "",
+    terms: Annotated[
+        str, typer.Option(metavar="TEXT", help="The data's credit and terms, for the card.")
+    ] = "",
     threads: options.Threads = None,
     device: options.Device = "cpu",
 ) -> None:
@@ -58,7 +62,9 @@ def train(
         outcome = run.train(order, update)
     for note in outcome.notes:
         say(note)
-    print(f"{outcome.measure} on val: {100 * outcome.int8_score:.1f} in INT8, {100 * outcome.float_score:.1f} in float")
+    print(
+        f"{outcome.measure} on val: {100 * outcome.int8_score:.1f} in INT8, {100 * outcome.float_score:.1f} in float"
+    )
     print(f"Default threshold: {outcome.card.min_score:g}")
     print(f"Model: {out / finishing.MODEL_FILE}\nReport: {out / finishing.REPORT_FILE}")
 

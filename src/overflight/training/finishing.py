@@ -39,7 +39,12 @@ class Outcome(NamedTuple):
 
 
 def finish(
-    learner: Learner, histories: Sequence[History], out: Path, *, start: Weights | None = None, terms: str = ""
+    learner: Learner,
+    histories: Sequence[History],
+    out: Path,
+    *,
+    start: Weights | None = None,
+    terms: str = "",
 ) -> Outcome:
     setup, val = learner.setup, learner.setup.dataset.split("val")
     learner.network.cpu().eval()
@@ -67,7 +72,8 @@ def finish(
     # All three are drafted before any replaces an earlier run's.
     with ExitStack() as drafts:
         model, weights, report = (
-            drafts.enter_context(written_whole(out / name)) for name in (MODEL_FILE, WEIGHTS_FILE, REPORT_FILE)
+            drafts.enter_context(written_whole(out / name))
+            for name in (MODEL_FILE, WEIGHTS_FILE, REPORT_FILE)
         )
         write_model(model, card, int8s)
         write_weights(weights, card, setup.recipe, learner.network)
@@ -118,7 +124,9 @@ def _provenance(
 
 
 def _facts(card: Card, dataset: Dataset, histories: Sequence[History]) -> dict[str, str]:
-    counts = (f"{counted(len(dataset.split(name).samples), 'picture')} in {name}" for name in ("train", "val"))
+    counts = (
+        f"{counted(len(dataset.split(name).samples), 'picture')} in {name}" for name in ("train", "val")
+    )
     return {
         "Classes": ", ".join(card.class_names),
         "Data": f"{', '.join(card.trained_on.data)}: {', '.join(counts)}",

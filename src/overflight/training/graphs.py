@@ -16,7 +16,7 @@ IR_VERSION = 9  # The newest that the ONNX Runtime builds for Jetsons and QGIS r
 
 def unit_pixels(rgb: Tensor) -> Tensor:
     """uint8 (N, H, W, C) as float (N, C, H, W) in 0..1. Before a convolution it costs nothing in INT8."""
-    return (rgb.float() / 255).permute(0, 3, 1, 2)
+    return rgb.float().div_(255).permute(0, 3, 1, 2)
 
 
 def traced(

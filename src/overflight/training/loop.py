@@ -28,6 +28,7 @@ _VAL_NOISE = 0.01
 def fit(learner: Learner, checkpoint: Path, progress: Progress | None = None) -> list[History]:
     """Train every stage, from `checkpoint` if it exists. The network ends with the weights chosen on `val`."""
     keep_freed_memory()
+    torch.set_flush_denormal(True)  # Arithmetic on such tiny numbers is many times slower.
     learner.network.to(learner.setup.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     stages = learner.stages()
     histories = [History(stage.name) for stage in stages]

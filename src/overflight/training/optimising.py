@@ -1,13 +1,18 @@
 """One network's optimiser, and the running average of its weights."""
 
+import functools
+from unittest import mock
+
 import torch
-from timm.optim import Muon
+from timm.optim import Muon, muon
 from torch import Tensor, nn
 
 from overflight.training.checkpoint import Tensors
 from overflight.training.recipe import Recipe
 
 _AVERAGED_SHARE = 0.03  # Of the steps so far.
+# timm orthogonalises in bfloat16 and has no setting for it. Most CPUs multiply such matrices 30 times slower.
+_ORTHOGONALISE_IN_FLOAT32 = functools.partial(muon.zeropower_via_newtonschulz, dtype=torch.float32)
 
 
 def copied_state(network: nn.Module) -> dict[str, Tensor]:
@@ -27,7 +32,8 @@ class Optimiser:
             group["lr"] = self._recipe.rate_at(done)
         self._optimiser.zero_grad()
         loss.backward()
-        self._optimiser.step()
+        with mock.patch.object(muon, "zeropower_via_newtonschulz", _ORTHOGONALISE_IN_FLOAT32):
+            self._optimiser.step()
         if self._recipe.averaging:
             names = [name for name, tensor in self._live.items() if tensor.is_floating_point()]
             averages, lives = ([state[name] for name in names] for state in (self.average, self._live))

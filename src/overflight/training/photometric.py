@@ -8,6 +8,8 @@ from numpy.random import Generator
 
 from overflight.geometry import Rgb
 
+_BRIGHTEST_MEAN = 205  # Past this, pale objects vanish in white.
+
 
 def toned(rgb: Rgb, *, contrast: float, gains: np.ndarray, saturation: float = 1) -> Rgb:
     """Saturation, contrast about the picture's mean colour, then each channel's gain, in one pass."""
@@ -25,11 +27,16 @@ def sharpened(rgb: Rgb, amount: float) -> Rgb:
 
 
 def noisy(rgb: Rgb, sigma: float, rng: Generator) -> Rgb:
-    return (rgb + float(sigma) * rng.standard_normal(rgb.shape, np.float32)).clip(0, 255).astype(np.uint8)
+    """Uniform noise, which is drawn ten times faster than normal noise."""
+    noise = np.frombuffer(rng.bytes(rgb.size), np.uint8).reshape(rgb.shape)
+    gain = float(sigma) * math.sqrt(12) / 255
+    return np.asarray(cv2.addWeighted(rgb, 1, noise, gain, -127.5 * gain))
 
 
 def compressed(rgb: Rgb, quality: int) -> Rgb:
-    return np.asarray(cv2.imdecode(cv2.imencode(".jpg", rgb, (cv2.IMWRITE_JPEG_QUALITY, quality))[1], cv2.IMREAD_COLOR))
+    return np.asarray(
+        cv2.imdecode(cv2.imencode(".jpg", rgb, (cv2.IMWRITE_JPEG_QUALITY, quality))[1], cv2.IMREAD_COLOR)
+    )
 
 
 def log_uniform(low: float, high: float, rng: Generator) -> float:
@@ -43,10 +50,11 @@ def through_another_sensor(rgb: Rgb, rng: Generator, *, keep_colours: bool = Fal
     if tone < 0.85:
         # A negative turns pale objects on dark ground into the rarer dark ones on pale ground.
         sign = -1 if negative < 0.05 and not keep_colours else 1
+        brightest = min(1.4, _BRIGHTEST_MEAN / (cv2.mean(rgb)[1] + 1))
         rgb = toned(
             rgb,
-            contrast=sign * log_uniform(0.55, 1.6, rng),
-            gains=log_uniform(0.6, 1.4, rng) * np.exp(rng.normal(0, 0.06, 3)),
+            contrast=sign * log_uniform(0.6, 1.5, rng),
+            gains=log_uniform(0.65, brightest, rng) * np.exp(rng.normal(0, 0.05, 3)),
             saturation=0 if grey < 0.08 and not keep_colours else log_uniform(0.5, 2, rng),
         )
     if focus < 0.12:

@@ -52,7 +52,9 @@ class DetectorRecipe(Recipe, frozen=True, kw_only=True):
 
 def with_settings(recipe: AnyRecipe, settings: Mapping[str, object]) -> AnyRecipe:
     if unknown := [name for name in settings if name not in recipe.__struct_fields__]:
-        raise UsageError(f"there is no setting {unknown[0]!r}; choose from {', '.join(recipe.__struct_fields__)}")
+        raise UsageError(
+            f"there is no setting {unknown[0]!r}; choose from {', '.join(recipe.__struct_fields__)}"
+        )
     try:
         return msgspec.convert({**msgspec.to_builtins(recipe), **settings}, type(recipe), strict=False)
     except msgspec.ValidationError as error:

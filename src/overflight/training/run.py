@@ -64,16 +64,25 @@ def prepared(order: Order, progress: Progress | None = None) -> tuple[Learner, W
     cv2.setNumThreads(1)  # Its pool would spin beside PyTorch's.
     start = open_weights(order.start) if order.start else None
     if start and start.path.resolve() == (order.out / WEIGHTS_FILE).resolve():
-        raise UsageError(f"{start.path} would be overwritten by the run that starts from it: name another --out")
+        raise UsageError(
+            f"{start.path} would be overwritten by the run that starts from it: name another --out"
+        )
     if start and order.architecture not in (None, start.card.architecture):
         raise UsageError(f"{order.start} is a {start.card.architecture} network, not {order.architecture}")
 
     seen = start.card.trained_on.fingerprints if start else ()
     dataset = training_set(
-        order.data, order.out, seed=order.seed, background=order.background, already_trained=seen, progress=progress
+        order.data,
+        order.out,
+        seed=order.seed,
+        background=order.background,
+        already_trained=seen,
+        progress=progress,
     )
     if start and start.card.task != dataset.task:
-        raise UsageError(f"{order.start} was trained to {start.card.task}, and this data is to {dataset.task}")
+        raise UsageError(
+            f"{order.start} was trained to {start.card.task}, and this data is to {dataset.task}"
+        )
     architecture, kind = learner_type(start.card.architecture if start else order.architecture, dataset.task)
     torch.manual_seed(order.seed)
     learner = kind(Setup(architecture, dataset, _recipe(order, kind, start), order.seed, device, bool(start)))
@@ -89,7 +98,9 @@ def checkpoint_path(out: Path, learner: Learner, start: Weights | None) -> Path:
     facts = (setup.architecture, setup.recipe, setup.seed, setup.dataset.classes, start and start.digest)
     digest = hashlib.sha256(msgspec.json.encode(facts))
     for sample in setup.dataset.samples:
-        digest.update(f"{fingerprint(sample)} {sample.split} {sample.scene_id} {sample.fully_labelled}".encode())
+        digest.update(
+            f"{fingerprint(sample)} {sample.split} {sample.scene_id} {sample.fully_labelled}".encode()
+        )
         digest.update(sample.xyxy.tobytes() + sample.class_ids.tobytes() + sample.ignored.tobytes())
     return out / f"checkpoint-{digest.hexdigest()[:10]}.safetensors"
 

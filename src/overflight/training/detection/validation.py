@@ -5,10 +5,13 @@ import numpy as np
 from overflight.datasets.dataset import Dataset, Sample
 from overflight.detections import Detections
 from overflight.evaluation.detection import LOWEST_SCORE, DetectionScores, score_detections
+from overflight.geometry import Rgb
 from overflight.imagery.opening import open_picture
 from overflight.inference.search import Search
 from overflight.models.card import Card
-from overflight.models.engines import Runner
+from overflight.models.engines import Arrays, Runner
+
+_LEAST_ANSWERS, _VALUES_AN_ANSWER = 200, 3 * 1024
 
 
 class Validation:
@@ -24,7 +27,13 @@ class Validation:
         self._classes = dataset.classes
 
     def scores(self, card: Card, first: Runner, second: Runner | None = None) -> DetectionScores:
-        search = Search(card, first, second, LOWEST_SCORE)
+        def sparing(**inputs: Rgb) -> Arrays:
+            scores, boxes = first(**inputs)
+            # Early in training most cells answer, and merging them all would take minutes.
+            most = min(_LEAST_ANSWERS + inputs["tile"].size // _VALUES_AN_ANSWER, scores.size)
+            return scores * (scores >= np.partition(scores, -most, axis=None)[-most]), boxes
+
+        search = Search(card, sparing, second, LOWEST_SCORE)
 
         def detect(sample: Sample) -> Detections:
             with open_picture(sample.path) as picture:

@@ -1,0 +1,124 @@
+"""The first look's batches and loss."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from overflight.geometry import Floats, centres, longer_sides, sizes
+from overflight.training.detection import views as viewing
+from overflight.training.detection.ground import Ground
+from overflight.training.detection.views import Labels, Places, Views
+from overflight.training.photometric import through_another_sensor
+from overflight.training.twolook.mistakes import Mistakes
+from overflight.training.twolook.networks import STRIDE_PX, FirstLook
+from overflight.training.twolook.overlap import iou_and_giou
+
+VIEW_PX = 160
+BOX_PX = (8.0, 96.0)
+_CELL_CENTRES = np.arange(STRIDE_PX / 2, VIEW_PX, STRIDE_PX, dtype=np.float32)
+_SHOWN_PX = (9.0, 100.0)
+# An object past the second size belongs to a coarser level, and its parts are mere ground at this one.
+_LEARNED_PX, _TOO_LARGE_PX = (6.0, 112.0), 150.0
+_AT_OBJECTS, _AT_MISTAKES, _OBLIQUE = 0.5, 0.2, 0.35
+_MISTAKES_A_STEP, _MISTAKE_SCORE, _RECENT_MISTAKES = 24, 0.03, 20_000
+# Beside labelled objects, a "mistake" this sure is more often an object that nobody labelled.
+_LIKELY_UNLABELLED = 0.5
+
+
+class FirstLessons:
+    def __init__(self, network: FirstLook, ground: Ground, mistakes: Mistakes, batch_size: int) -> None:
+        self._network, self._ground, self._mistakes, self._size = network, ground, mistakes, batch_size
+        self._classes = network.score.out_channels
+
+    def batch(self, rng: Generator, step: int) -> list[NDArray[Any]]:
+        ground = self._ground
+        ground.go_to(step)
+        rows = self._mistakes.draw(
+            round(_AT_MISTAKES * self._size), ground.shift.patch_ids, rng, _RECENT_MISTAKES
+        )
+        zooms = self._mistakes.zooms[rows] * np.exp(rng.normal(0, 0.12, len(rows)))
+        offsets = rng.uniform(-0.25, 0.25, (len(rows), 2)) * VIEW_PX / zooms[:, None]
+        at_objects = max(1, round(_AT_OBJECTS * self._size))
+        places = Places.joined(
+            viewing.at_objects(ground, at_objects, VIEW_PX, _SHOWN_PX, rng),
+            viewing.anywhere(ground, self._size - at_objects - len(rows), VIEW_PX, rng),
+            Places(self._mistakes.patch_ids[rows], centres(self._mistakes.xyxy[rows]) + offsets, zooms),
+        )
+        views = viewing.turned(places, VIEW_PX, rng.random(self._size) < _OBLIQUE, rng)
+        # A mistake that was shown again is not noted again, or a few would crowd out the rest.
+        self._fresh = Views(*(field[: self._size - len(rows)] for field in views[:3]), VIEW_PX)  # type: ignore[call-arg,arg-type]
+        tiles = [
+            through_another_sensor(
+                viewing.pixels_of(ground, views, index), rng, keep_colours=self._classes > 1
+            )
+            for index in range(self._size)
+        ]
+        targets = [self._targets(viewing.labels_of(ground, views, index)) for index in range(self._size)]
+        complete = [ground.patches[patch_id].sample.fully_labelled for patch_id in views.patch_ids]
+        return [
+            np.stack(tiles),
+            views.oblique,
+            np.array(complete),
+            *map(np.stack, zip(*targets, strict=True)),
+        ]
+
+    def _targets(self, labels: Labels) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+        """For each cell: the scores to give, the box to name, and whether its score counts."""
+        cells = len(_CELL_CENTRES) ** 2
+        scores = np.zeros((cells, self._classes), np.float32)
+        sides = longer_sides(labels.xyxy)
+        shown = sides < _TOO_LARGE_PX
+        if not (shown | labels.ignored).any():
+            return scores, np.zeros((cells, 4), np.float32), np.ones(cells, np.bool_)
+        skipped = labels.ignored | (shown & ((sides < _LEARNED_PX[0]) | (sides > _LEARNED_PX[1])))
+        offsets = np.abs(_CELL_CENTRES[:, None] - centres(labels.xyxy).T[:, None])  # (x and y, cell, box)
+        in_x, in_y = (offsets < (sizes(labels.xyxy).T[:, None] + STRIDE_PX) / 2) & skipped
+        # The cell nearest to a centre scores 1, however far off it is.
+        squares = offsets**2 - offsets.min(axis=1, keepdims=True) ** 2
+        bell_x, bell_y = np.exp(-squares / (2 * np.maximum(0.11 * sides, 4.5) ** 2)) * (shown & ~skipped)
+        bells = (bell_y[:, None] * bell_x).reshape(cells, -1)
+        owners, every = bells.argmax(axis=1), np.arange(cells)
+        heights = bells[every, owners]
+        scores[every, labels.class_ids[owners]] = np.where(heights > 0.02, heights, 0)
+        return scores, labels.xyxy[owners], (heights > 0.3) | ~(in_y @ in_x.T).ravel()
+
+    def loss(
+        self, tiles: Tensor, oblique: Tensor, complete: Tensor, scores: Tensor, boxes: Tensor, counts: Tensor
+    ) -> Tensor:
+        logits, predicted = self._network.raw(tiles)
+        chances, heights = logits.sigmoid(), scores.amax(dim=2)
+        stray = chances.detach().amax(dim=2) * (heights == 0) * counts
+        counts = counts & (complete[:, None] | (stray < _LIKELY_UNLABELLED))
+        focal = (
+            functional.binary_cross_entropy_with_logits(logits, scores, reduction="none")
+            * (scores - chances) ** 2
+        )
+        score_loss = (focal.sum(dim=2) * counts).sum() / (heights.sum() + 1)
+
+        near = heights > 0.2
+        own, true, weights = predicted[near], boxes[near], heights[near]
+        # A turned box's size is an estimate, so it teaches less.
+        weights = weights * torch.where(oblique, 0.3, 1.0)[:, None].expand_as(near)[near]
+        box_loss = ((1 - iou_and_giou(own, true)[1]) * weights).sum() / (weights.sum() + 1)
+        self._note_mistakes(stray, predicted.detach())
+        return score_loss + 0.7 * box_loss
+
+    def _note_mistakes(self, stray: Tensor, boxes: Tensor) -> None:
+        views = self._fresh
+        maps = stray[: len(views.patch_ids)].unflatten(1, (VIEW_PX // STRIDE_PX, -1))
+        peaks = (maps * (maps == functional.max_pool2d(maps, 3, 1, 1))).flatten(1).cpu().numpy()
+        labelled = self._ground.has_objects[views.patch_ids][:, None]
+        peaks = np.where(labelled & (peaks > _LIKELY_UNLABELLED), 0, peaks)
+        indices, cells = np.nonzero(peaks > _MISTAKE_SCORE)
+        worst = np.argsort(-peaks[indices, cells])[:_MISTAKES_A_STEP]
+        indices, cells = indices[worst], cells[worst]
+        xyxy, to_patch = boxes.cpu().numpy()[indices, cells], views.to_patch[indices]
+        sound = sizes(xyxy).min(axis=1) > 2
+        zooms = np.abs(np.linalg.det(to_patch[:, :, :2])) ** -0.5
+        noted = (views.patch_ids[indices], viewing.mapped(xyxy, to_patch), zooms, peaks[indices, cells] ** 2)
+        self._mistakes.add(*(values[sound] for values in noted))

@@ -1,0 +1,150 @@
+"""The second look's batches and loss."""
+
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from overflight.geometry import Floats, Ints, Rgb, centres, ious, longer_sides, sizes
+from overflight.training.detection import views as viewing
+from overflight.training.detection.ground import Ground
+from overflight.training.detection.views import Places, Views
+from overflight.training.photometric import through_another_sensor
+from overflight.training.twolook.decoys import with_decoy
+from overflight.training.twolook.mistakes import Mistakes
+from overflight.training.twolook.networks import CONTEXT, CROP_PX, SecondLook
+from overflight.training.twolook.overlap import iou_and_giou
+
+_AT_OBJECTS, _ANYWHERE, _DECOYS = 0.42, 0.04, 0.5
+_OBLIQUE, _COARSENED, _LOOSE = 0.5, 0.3, 0.2
+# A candidate is plainly ground below the first overlap, and plainly an object above the second.
+_GROUND_IOU, _OBJECT_IOU = 0.2, 0.5
+_COARSEST_PX = 11
+_LIKELY_UNLABELLED = 0.6
+
+
+class _Truths(NamedTuple):
+    """For each candidate, the label that it overlaps most."""
+
+    iou: Floats
+    xyxy: Floats
+    class_ids: Ints
+    ignored: NDArray[np.bool_]
+
+
+class SecondLessons:
+    def __init__(self, network: SecondLook, ground: Ground, mistakes: Mistakes, batch_size: int) -> None:
+        self._network, self._ground, self._mistakes, self._size = network, ground, mistakes, batch_size
+        self._classes = network.score.out_channels
+
+    def batch(self, rng: Generator, step: int) -> list[NDArray[Any]]:
+        ground, size = self._ground, self._size
+        ground.go_to(step)
+        at_objects = max(1, round(_AT_OBJECTS * size))
+        rows = self._mistakes.draw(size - at_objects - int(_ANYWHERE * size), ground.shift.patch_ids, rng)
+        objects = rng.choice(len(ground.shift.object_xyxy), at_objects, p=ground.shift.object_chances)
+        elsewhere = viewing.anywhere(ground, size - at_objects - len(rows), CROP_PX, rng)
+        halves = CROP_PX / CONTEXT / 2 / elsewhere.zooms[:, None]
+        patch_ids = np.concatenate(
+            [self._mistakes.patch_ids[rows], ground.shift.object_patch_ids[objects], elsewhere.patch_ids]
+        )
+        xyxy = np.concatenate(
+            [
+                _jittered(self._mistakes.xyxy[rows], np.full(len(rows), 0.06), rng),
+                _jittered(
+                    ground.shift.object_xyxy[objects],
+                    np.where(rng.random(at_objects) < _LOOSE, 0.24, 0.08),
+                    rng,
+                ),
+                np.hstack([elsewhere.centres_xy - halves, elsewhere.centres_xy + halves]),
+            ]
+        )
+        truths = self._truths(patch_ids, xyxy)
+        plain = (truths.iou < _GROUND_IOU) | (truths.iou > _OBJECT_IOU)
+        places = Places(patch_ids, centres(xyxy), CROP_PX / (CONTEXT * longer_sides(xyxy)))
+        views = viewing.turned(places, CROP_PX, plain & (rng.random(size) < _OBLIQUE), rng)
+        decoys = (
+            (np.arange(size) >= len(rows) + at_objects) & (truths.iou == 0) & (rng.random(size) < _DECOYS)
+        )
+        crops = np.stack([self._crop(views, index, decoys[index], rng) for index in range(size)])
+        boxes = viewing.mapped(truths.xyxy, viewing.inverted(views.to_patch)) / CROP_PX
+        patches = [ground.patches[patch_id] for patch_id in patch_ids]
+        self._rows, self._on_labelled = rows, ground.has_objects[patch_ids[: len(rows)]]
+        return [
+            crops,
+            boxes.astype(np.float32),
+            truths.class_ids,
+            truths.iou > _GROUND_IOU,
+            views.oblique,
+            truths.ignored,
+            np.array([patch.sample.fully_labelled for patch in patches]),
+        ]
+
+    def _truths(self, patch_ids: Ints, xyxy: Floats) -> _Truths:
+        count = len(xyxy)
+        truths = _Truths(np.zeros(count), xyxy.copy(), np.zeros(count, np.int64), np.zeros(count, np.bool_))
+        for index, patch_id in enumerate(patch_ids):
+            patch = self._ground.patches[patch_id]
+            if len(patch.xyxy):
+                overlaps = ious(xyxy[index, None], patch.xyxy)[0]
+                best = overlaps.argmax()
+                truths.iou[index], truths.xyxy[index] = overlaps[best], patch.xyxy[best]
+                truths.class_ids[index] = patch.class_ids[best]
+                truths.ignored[index] = (patch.ignored & (overlaps > 0)).any() and overlaps[
+                    ~patch.ignored
+                ].max(initial=0) < _OBJECT_IOU
+        return truths
+
+    def _crop(self, views: Views, index: int, decoy: bool, rng: Generator) -> Rgb:
+        """A small object reaches the network enlarged, so its sensor's flaws are applied at its own size."""
+        own_px = CROP_PX * float(np.hypot(*views.to_patch[index, :, 0]))
+        side_px = own_px if own_px < 0.75 * CROP_PX else CROP_PX
+        if side_px > _COARSEST_PX * CONTEXT and rng.random() < _COARSENED:
+            side_px = rng.uniform(_COARSEST_PX * CONTEXT, side_px)
+        rgb = viewing.pixels_of(self._ground, views, index, max(8, round(side_px)))
+        rgb = with_decoy(rgb, len(rgb) / CONTEXT, rng) if decoy else rgb
+        rgb = through_another_sensor(rgb, rng, keep_colours=self._classes > 1)
+        return rgb if len(rgb) == CROP_PX else np.asarray(cv2.resize(rgb, (CROP_PX, CROP_PX)))
+
+    def loss(
+        self,
+        crops: Tensor,
+        boxes: Tensor,
+        class_ids: Tensor,
+        matched: Tensor,
+        oblique: Tensor,
+        ignored: Tensor,
+        complete: Tensor,
+    ) -> Tensor:
+        logits, predicted = self._network.raw(crops)
+        iou, giou = iou_and_giou(predicted, boxes)
+        # The score says whether the box that the network itself gives will count as a find.
+        quality = torch.where(oblique, 1.0, ((iou.detach() - 0.35) / 0.25).clamp(0, 1)) * matched
+        targets = functional.one_hot(class_ids, self._classes) * quality[:, None]
+        fooled = logits.detach().sigmoid().amax(dim=1) * ~matched
+        counts = ~ignored & (complete | (fooled < _LIKELY_UNLABELLED))
+        errors = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(dim=1)
+
+        weights = (matched & ~ignored) * torch.where(oblique, 0.2, 1.0)
+        box_errors = 1 - giou + (predicted - boxes).abs().sum(dim=1)
+        self._rate_mistakes(fooled[: len(self._rows)].cpu().numpy())
+        return (errors * counts).mean() + 0.3 * (box_errors * weights).sum() / (weights.sum() + 1)
+
+    def _rate_mistakes(self, fooled: Floats) -> None:
+        """A mistake is drawn more often the more it fools this look, unless it may be an unlabelled object."""
+        urgencies = self._mistakes.urgencies
+        latest = np.where(self._on_labelled, np.minimum(fooled, 0.1) * (fooled < _LIKELY_UNLABELLED), fooled)
+        urgencies[self._rows] = 0.6 * urgencies[self._rows] + 0.4 * (latest + 0.002)
+
+
+def _jittered(xyxy: Floats, spreads: Floats, rng: Generator) -> Floats:
+    """Boxes as far off as the first look's, by `spreads` of their size."""
+    shifts, swellings = rng.normal(size=(2, len(xyxy), 2)) * spreads[:, None]
+    middles = centres(xyxy) + shifts * sizes(xyxy)
+    halves = np.maximum(sizes(xyxy), 1) / 2 * np.exp(0.5 * swellings + 1.5 * swellings[:, :1])
+    return np.hstack([middles - halves, middles + halves])
