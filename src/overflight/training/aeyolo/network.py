@@ -10,8 +10,11 @@ from overflight.training.aeyolo.attention import ATTENTIONS
 from overflight.training.aeyolo.necks import NECKS, Features
 from overflight.training.aeyolo.units import Ghost, Plain, Unit
 from overflight.training.aeyolo.variants import Variant
+from overflight.training.graphs import unit_pixels
 
 ANCHORS_A_LEVEL = 3
+STRIDE_PX = 32
+"""An input's sides are multiples of this."""
 
 
 class Stage(nn.Module):
@@ -74,9 +77,19 @@ class Yolo(nn.Module):
         )
         self.register_buffer("anchors", torch.ones(len(self.strides), ANCHORS_A_LEVEL, 2))
 
-    def forward(self, pictures: Tensor) -> Predictions:
-        """`pictures` is (N, 3, H, W) RGB from 0 to 1, with sides that are multiples of 32."""
-        levels = self.neck(self.backbone(pictures))
+    def expect_few_objects(self) -> None:
+        """Start from a low objectness, which a short run would otherwise spend its first steps on."""
+        for head in self.heads:
+            head.get_parameter("1.bias").data[4 :: self.fields] = -5
+
+    def forward(self, tile: Tensor) -> tuple[Tensor, Tensor]:
+        """The model file's contract: (N, P, classes) scores and (N, P, 4) boxes."""
+        xyxy, objectness, classes = self.predict(tile)
+        return objectness.sigmoid()[..., None] * classes.sigmoid(), xyxy
+
+    def predict(self, pictures: Tensor) -> Predictions:
+        """`pictures` is uint8 (N, H, W, 3) RGB."""
+        levels = self.neck(self.backbone(unit_pixels(pictures)))
         decoded = [
             self.decoded(head(features).float(), level)
             for level, (head, features) in enumerate(zip(self.heads, levels, strict=True))

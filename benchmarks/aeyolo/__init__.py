@@ -1,0 +1,1 @@
+"""What the benchmarks of the AE-YOLO paper share."""
