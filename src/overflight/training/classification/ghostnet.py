@@ -106,7 +106,8 @@ class Bottleneck(nn.Module):
 class GhostNet(nn.Module):
     """Either network. It offers timm's `forward_features` and `forward_head`, so both kinds train alike."""
 
-    num_features = _FEATURE_CHANNELS
+    input_px = 256
+    class_layers = ("classifier",)
 
     def __init__(
         self, classes: int, *, modified: bool, without: Collection[int] = (), dropout_after: int | None = None

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.random import Generator
 
 from overflight.geometry import Floats
-from overflight.training.classification.augmentation import log_uniform
 from overflight.training.classification.textures import (
     ROCK,
     SAND,
@@ -23,6 +22,7 @@ from overflight.training.classification.textures import (
     grain,
 )
 from overflight.training.classification.wilderness import desert, mountains, sea
+from overflight.training.photometric import log_uniform
 
 _CROPS = (*SCRUB, (70, 110, 60), (100, 130, 75), (50, 90, 70), (60, 85, 50))
 _SOILS = (*ROCK, (200, 180, 150), (160, 150, 105))

@@ -23,8 +23,8 @@ from overflight.training.classification.textures import (
 
 
 def wilderness(side_px: int, rng: Generator) -> Floats:
-    kinds = (mountains, desert, sea, _cloud, _blank)
-    paint = kinds[rng.choice(len(kinds), p=(0.42, 0.33, 0.09, 0.1, 0.06))]
+    kinds = (mountains, desert, sea, _cloud, _one_colour)
+    paint = kinds[rng.choice(len(kinds), p=(0.44, 0.33, 0.1, 0.1, 0.03))]
     return paint(side_px, rng)
 
 
@@ -60,8 +60,11 @@ def _cloud(side: int, rng: Generator) -> Floats:
     return blend(colour(WATER + SCRUB + ROCK, rng), cloud, density + rng.uniform(0, 2), rng)
 
 
-def _blank(side: int, rng: Generator) -> Floats:
-    """A lens cap, a blown exposure, a test card of one colour, or static."""
-    fills = (np.zeros(3), np.full(3, rng.uniform(0, 255)), np.full(3, 255), rng.uniform(0, 255, 3))
-    static = rng.choice((0, 0, 3, 70)) * rng.standard_normal((side, side, 3), np.float32)
-    return fills[rng.integers(len(fills))] + static
+def _one_colour(side: int, rng: Generator) -> Floats:
+    return rng.uniform(0, 255, rng.choice((1, 3))) + np.zeros((side, side, 3), np.float32)
+
+
+def blank(side: int, rng: Generator) -> Floats:
+    """A lens cap, a blown exposure, or static: no class in anybody's data."""
+    level, noise = rng.choice(((0, 0), (0, 0), (4, 3), (255, 0), (128, 70)))
+    return level + noise * rng.standard_normal((side, side, 3), np.float32)
