@@ -24,9 +24,14 @@ def traced(
     example: Mapping[str, Tensor],
     outputs: Sequence[str],
     free_axes: Mapping[str, Sequence[int]],
+    multiple_of: int = 1,
 ) -> onnx.ModelProto:
     """The float graph of `module`. `free_axes` names, by input, the axes that may take any length."""
-    shapes = tuple(dict.fromkeys(free_axes.get(name, ()), torch.export.Dim.AUTO) for name in example)
+
+    def length(name: str, axis: int) -> object:
+        return multiple_of * torch.export.Dim(f"{name}{axis}") if multiple_of > 1 else torch.export.Dim.AUTO
+
+    shapes = tuple({axis: length(name, axis) for axis in free_axes.get(name, ())} for name in example)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
         warnings.simplefilter("ignore")

@@ -2,7 +2,7 @@
 
 import logging
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +27,13 @@ class _Feeds(quantization.CalibrationDataReader):
         return next(self._feeds, None)
 
 
-def quantised(graph: onnx.ModelProto, feeds: Iterable[Feed]) -> onnx.ModelProto:
-    """Quantise all up to the last layers. Their outputs stay float: scores and boxes need the precision."""
+def quantised(
+    graph: onnx.ModelProto, feeds: Iterable[Feed], only_layers: Collection[str] = ()
+) -> onnx.ModelProto:
+    """Quantise all up to the last layers. Their outputs stay float: scores and boxes need the precision.
+
+    Where `only_layers` names nodes, just their weights and inputs are quantised.
+    """
     inner, last = _inner_and_last_nodes(graph.graph)
     logging.disable(logging.WARNING)  # The quantiser gives advice through the root logger.
     try:
@@ -43,8 +48,11 @@ def quantised(graph: onnx.ModelProto, feeds: Iterable[Feed]) -> onnx.ModelProto:
                 reduce_range=True,  # Sums of full 8-bit weights saturate on x86 CPUs without VNNI.
                 activation_type=quantization.QuantType.QUInt8,
                 op_types_to_quantize=[*_LAYERS, *_BETWEEN_LAYERS],
-                nodes_to_quantize=[node.name for node in inner + last],
-                extra_options={"CalibMovingAverage": True},
+                nodes_to_quantize=list(only_layers) or [node.name for node in inner + last],
+                extra_options={
+                    "CalibMovingAverage": True,
+                    "OpTypesToExcludeOutputQuantization": list(_LAYERS) if only_layers else [],
+                },
             )
             result = onnx.load(target)
     finally:
