@@ -6,16 +6,17 @@ Stop it at any time. The same command goes on, and trains only what the records 
 import tempfile
 from pathlib import Path
 
+from benchmarks.aeyolo.page import PAGE, rewrite_section
 from benchmarks.aeyolo.records import RECORDS, add_record, read_records
-from benchmarks.aeyolo.runs import run_folder, trained_and_scored, trial_of
-from benchmarks.harness import CHECKOUT, option_parser
+from benchmarks.aeyolo.runs import RUNS, run_folder, trained_and_scored, trial_of
+from benchmarks.aeyolo.tables import tables, write_curves
+from benchmarks.harness import option_parser
 from overflight.errors import OverflightError
 from overflight.training.aeyolo.recipes import RECIPES
 from overflight.training.aeyolo.variants import VARIANTS
 from overflight.training.recipe import Budget
 from overflight.training.run import Order
 
-RUNS = CHECKOUT / "runs" / "ae-yolo-ablation"
 MAIN_STEPS = ("yolov4-tiny", "ae-yolo", "yolov4-tiny-lcbam", "yolov4-tiny-lcbam-bifpn")
 NOISE_VARIANT, NOISE_SEEDS = "ae-yolo", (1, 2)
 
@@ -53,7 +54,9 @@ def main() -> None:
         sets = options.sets or [options.data / "planes" / "rsod"]
         trial = trial_of(sets, options.recipe, budget)
         for variant, seed in [] if options.tables_only else plan(options.variants, options.seeds):
-            if (trial, variant, seed) in {(r.trial, r.variant, r.seed) for r in read_records(options.records)}:
+            if (trial, variant, seed) in {
+                (r.trial, r.variant, r.seed) for r in read_records(options.records)
+            }:
                 continue
             order = Order(
                 sets,
@@ -68,6 +71,13 @@ def main() -> None:
             record = trained_and_scored(order, trial, 2 if options.quick else None)
             add_record(options.records, record)
             print(f"{variant}, seed {seed}: AP50 {record.ap50:.1f}", flush=True)
+
+        records = read_records(options.records)
+        print(tables(records))
+        if options.records == RECORDS:
+            rewrite_section("ablation", tables(records))
+            if of_trial := [record for record in records if record.trial == trial]:
+                write_curves(PAGE.with_name("figures"), of_trial)
 
 
 if __name__ == "__main__":

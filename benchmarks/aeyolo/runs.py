@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.aeyolo.records import Line, Record, Trial
+from benchmarks.harness import CHECKOUT
 from overflight.cli.progress import shown_progress
 from overflight.errors import UsageError
 from overflight.reports.charts import Points, precision_recall_points
@@ -15,6 +16,7 @@ from overflight.training.aeyolo.recipes import RECIPES
 from overflight.training.loop import fit
 from overflight.training.recipe import Budget
 
+RUNS = CHECKOUT / "runs" / "ae-yolo-ablation"
 _CURVE_POINTS = 40
 
 
@@ -38,7 +40,8 @@ def trained_and_scored(order: run.Order, trial: Trial, test_pictures: int | None
         (history,) = fit(learner, run.checkpoint_path(order.out, learner, None), progress)
     scores, card = learner.paper_scores(test), learner.card()
     recall, precision, ap50 = (
-        round(100 * float(np.nan_to_num(share)), 2) for share in (scores.recall, scores.precision, scores.ap50)
+        round(100 * float(np.nan_to_num(share)), 2)
+        for share in (scores.recall, scores.precision, scores.ap50)
     )
     return Record(
         trial,

@@ -27,7 +27,7 @@ def evaluate(
     ] = None,
     split: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="train, val or test.  [default: test, else val]"),
+        typer.Option(metavar="NAME", help="train, val, test or all.  [default: test, else val]"),
     ] = None,
     predictions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Score these COCO results instead of a model.")
@@ -43,18 +43,23 @@ def evaluate(
     device: options.Device = "cpu",
 ) -> None:
     """Score a model on held-out pictures. --out takes .html, .json, .csv and .png."""
+    from overflight.datasets.loading import read_datasets
     from overflight.evaluation.evaluating import evaluate_model, evaluate_predictions
     from overflight.reports.evaluation import as_text, check_outputs, write_evaluation
 
     if predictions and (model or gsd or protocol is Protocol.paper):
         raise UsageError("--predictions are scored as they are: leave out --model, --gsd and --protocol")
-    check_outputs(out or [], data, predictions or model)
+    with shown_progress("Reading labels") as update:
+        dataset = read_datasets([data], update)
+    check_outputs(out or [], dataset, predictions)
     with shown_progress("Scoring") as update:
         if predictions:
-            evaluation = evaluate_predictions(data, predictions, split=split, min_score=min_score, progress=update)
+            evaluation = evaluate_predictions(
+                dataset, predictions, split=split, min_score=min_score, progress=update
+            )
         else:
             evaluation = evaluate_model(
-                data,
+                dataset,
                 model,
                 split=split,
                 protocol=protocol.value,

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from overflight.datasets.dataset import Dataset
+from overflight.datasets.loading import usable
 from overflight.datasets.runs import scoring_set
 from overflight.errors import InputError, UsageError
 from overflight.evaluation.classification import SceneScores, evaluate_classifier
@@ -18,6 +20,7 @@ from overflight.models.model_file import open_model
 from overflight.text import counted
 
 BOOTSTRAP_ROUNDS = 500
+_DEFAULT_MODELS = {"detect": "airplanes", "classify": "scenes"}
 
 Progress = Callable[..., None]
 
@@ -37,7 +40,7 @@ class Evaluation:
 
 
 def evaluate_model(
-    data: Path,
+    whole: Dataset,
     model_name: str | None = None,
     *,
     split: str | None = None,
@@ -48,13 +51,25 @@ def evaluate_model(
     device: str = "cpu",
     progress: Progress | None = None,
 ) -> Evaluation:
-    """With no model named, the bundled one for the data set's task."""
-    model = open_model(model_name or _default_model(data))
+    """`whole` comes from `read_datasets`. With no model named, the bundled one for its task is scored."""
+    model = open_model(model_name or _DEFAULT_MODELS[usable(whole).task])
+    if model.card.task != usable(whole).task:
+        kinds = {"detect": ("a detector", "scenes"), "classify": ("a scene classifier", "boxes")}
+        raise UsageError(
+            "{} is {}, but these pictures are labelled with {}".format(model.name, *kinds[model.card.task])
+        )
+    if whole.task == "classify" and (protocol == "paper" or gsd_m):
+        raise UsageError("--protocol and --gsd are for detectors")
+    if protocol == "paper" and gsd_m:
+        raise UsageError("--protocol paper shrinks every picture to one size, so it takes no --gsd")
     scoring = scoring_set(
-        [data], split=split, model_path=model.path, trained_on=model.card.trained_on.fingerprints, progress=progress
+        whole,
+        split=split,
+        model_path=model.path,
+        trained_on=model.card.trained_on.fingerprints,
+        progress=progress,
     )
     dataset, failures = scoring.dataset, list[InputError]()
-    model.require(dataset.task)
     notes = []
     if scoring.trained_count:
         notes.append(
@@ -63,39 +78,54 @@ def evaluate_model(
         )
     scores: DetectionScores | SceneScores
     if dataset.task == "classify":
-        if protocol == "paper":
-            raise UsageError("--protocol paper is for detectors")
         classifier = Classifier(model, min_score=min_score, threads=threads, device=device)
         scores = evaluate_classifier(classifier, dataset, progress=progress, on_failure=failures.append)
         notes += scores.notes
     else:
-        options = {"progress": progress, "on_failure": failures.append, "bootstrap_rounds": BOOTSTRAP_ROUNDS}
+        options: dict[str, Any] = {
+            "progress": progress,
+            "on_failure": failures.append,
+            "bootstrap_rounds": BOOTSTRAP_ROUNDS,
+        }
         if protocol == "paper":
-            scores = evaluate_as_paper(float_search(model, threads, device), dataset, min_score=min_score, **options)
+            scores = evaluate_as_paper(
+                float_search(model, threads, device), dataset, min_score=min_score, **options
+            )
         else:
             detector = Detector(model, min_score=min_score, threads=threads, device=device)
             scores = evaluate_detector(detector, dataset, gsd_m=gsd_m, **options)
         notes += _detection_notes(dataset, model.card.class_names, scores)
     if failures:
         notes.append(f"left out: {counted(len(failures), 'picture')} that could not be used")
-    return Evaluation(model.name, str(data), scoring.split, protocol, scores, notes, failures, model.card)
+    return Evaluation(model.name, _named(whole), scoring.split, protocol, scores, notes, failures, model.card)
 
 
 def evaluate_predictions(
-    data: Path, path: Path, *, split: str | None = None, min_score: float | None = None, progress: Progress | None = None
+    whole: Dataset,
+    path: Path,
+    *,
+    split: str | None = None,
+    min_score: float | None = None,
+    progress: Progress | None = None,
 ) -> Evaluation:
-    scoring = scoring_set([data], split=split, progress=progress)
+    scoring = scoring_set(whole, split=split, progress=progress)
     dataset = scoring.dataset
     if dataset.task != "detect":
-        raise UsageError(f"--predictions holds boxes, but {data} is labelled with scenes")
-    found, notes = read_predictions(path, scoring.whole, dataset.samples)
+        raise UsageError(f"--predictions holds boxes, but {_named(whole)} is labelled with scenes")
+    found, notes = read_predictions(path, whole, dataset.samples)
     if not found[0].classes:
         raise UsageError("there is nothing to score: no labels and no predictions")
-    scores = score_detections(dataset.samples, found, dataset.classes, min_score, bootstrap_rounds=BOOTSTRAP_ROUNDS)
+    scores = score_detections(
+        dataset.samples, found, dataset.classes, min_score, bootstrap_rounds=BOOTSTRAP_ROUNDS
+    )
     if min_score is None:
         notes.append("the threshold is the best one for these very pictures; set another with --min-score")
     notes += _detection_notes(dataset, found[0].classes, scores)
-    return Evaluation(str(path), str(data), scoring.split, "default", scores, notes)
+    return Evaluation(str(path), _named(whole), scoring.split, "default", scores, notes)
+
+
+def _named(dataset: Dataset) -> str:
+    return ", ".join(map(str, dataset.roots))
 
 
 def _detection_notes(dataset: Dataset, known: Collection[str], scores: DetectionScores) -> list[str]:

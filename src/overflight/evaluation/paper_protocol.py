@@ -28,7 +28,7 @@ def one_level_search(card: Card, first: Runner, second: Runner | None = None) ->
     assert card.detecting is not None
     tiling = tiling_of(card)
     tile_px = tiling.tile_px if tiling.fixed else max(tiling.tile_px, INPUT_PX)
-    tiling = structs.replace(tiling, tile_px=tile_px, box_px=(1, INPUT_PX))
+    tiling = structs.replace(tiling, tile_px=tile_px, box_px=(1.0, float(INPUT_PX)))
     detecting = structs.replace(card.detecting, tiling=tiling, nms_iou=NMS_IOU)
     classes = tuple(map(ClassFacts, card.class_names))
     return Search(structs.replace(card, classes=classes, detecting=detecting), first, second, min_score=0)
@@ -55,7 +55,9 @@ def evaluate_as_paper(
         dataset.samples, lambda sample: _detect_shrunk(search, sample), progress, on_failure
     )
     min_score = MIN_SCORE if min_score is None else min_score
-    scores = score_detections(samples, found, dataset.classes, min_score, min_box_px=0, all_points=True, **scoring)
+    scores = score_detections(
+        samples, found, dataset.classes, min_score, min_box_px=0, all_points=True, **scoring
+    )
     return replace(scores, seconds_per_picture=seconds)
 
 

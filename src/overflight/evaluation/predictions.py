@@ -60,7 +60,10 @@ def read_predictions(path: Path, whole: Dataset, scored: Sequence[Sample]) -> Pr
         rows[picture].append(row)
     if entries and not any(sample.path in rows for sample in scored):
         cause = "names none of the pictures to score: choose their split with --split"
-        raise InputError(path, cause if any(pictures) else f"names no picture of the data set, such as {scored[0].path.name}")
+        raise InputError(
+            path,
+            cause if any(pictures) else f"names no picture of the data set, such as {scored[0].path.name}",
+        )
     notes = []
     if strangers := rows.get(None):
         first = entries[strangers[0]]

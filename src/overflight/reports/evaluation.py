@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from PIL import Image
 
+from overflight.datasets.dataset import Dataset
 from overflight.errors import UsageError
 from overflight.evaluation.classification import SceneScores
 from overflight.evaluation.detection import Measures, Scores
@@ -21,12 +22,25 @@ from overflight.reports.scores import shown_scores
 from overflight.reports.tables import aligned, score_table
 from overflight.text import printable
 
+_OWN_OPENINGS = (b'{\n  "subject":', b"label,labels,", b"label,pictures,")
 
-def check_outputs(paths: Sequence[Path], inputs: Sequence[Path]) -> None:
+
+def check_outputs(paths: Sequence[Path], dataset: Dataset, predictions: Path | None = None) -> None:
+    """Refuse, before any scoring, a file that cannot be written or that would replace an input."""
     for path in paths:
         if path.suffix.lower() not in _WRITERS:
             raise UsageError(f"{path}: scores are written as {', '.join(_WRITERS)}")
-    check_targets(paths, inputs)
+    inputs = [*dataset.roots, *(sample.path for sample in dataset.samples), *filter(None, [predictions])]
+    check_targets(paths, [*inputs, *(path for path in paths if _may_hold_labels(path, dataset))])
+
+
+def _may_hold_labels(path: Path, dataset: Dataset) -> bool:
+    """Any table among a data set's files may, unless it is an earlier run's scores."""
+    among = any(root.resolve() in path.resolve().parents for root in dataset.roots)
+    if not (among and path.suffix.lower() in (".json", ".csv") and path.is_file()):
+        return False
+    with path.open("rb") as file:
+        return not file.read(32).startswith(_OWN_OPENINGS)
 
 
 def write_evaluation(path: Path, evaluation: Evaluation) -> None:
@@ -82,7 +96,11 @@ def _write_json(path: Path, evaluation: Evaluation) -> None:
         overall |= {"unknown_share": scores.unknown_share, "confusion": scores.confusion.tolist()}
         overall |= {"model_classes": scores.model_classes}
     else:
-        overall = {**_measures(scores), "megapixels": scores.megapixels, "best_min_score": scores.best_min_score}
+        overall = {
+            **_measures(scores),
+            "megapixels": scores.megapixels,
+            "best_min_score": scores.best_min_score,
+        }
     document = {
         **values,
         "pictures": scores.pictures,

@@ -10,7 +10,7 @@ from overflight.outputs.drawing import overview
 from overflight.reports.charts import Chart, precision_recall_points
 from overflight.reports.confusion import confusion_picture
 from overflight.reports.mistakes import THUMBNAIL_PX, mistake_picture
-from overflight.reports.tables import Table, score_table, percent, rate
+from overflight.reports.tables import Table, percent, rate, score_table
 
 AnyScores = DetectionScores | SceneScores
 
@@ -35,11 +35,13 @@ def _shown_scenes(scores: SceneScores) -> Shown:
     mistakes = []
     for sample, truth, label, score in scores.mistakes:
         with open_picture(sample.path) as picture:
-            mistakes.append((overview(picture, THUMBNAIL_PX), f"{truth} as {label} {score:.2f}", sample.path.name))
+            mistakes.append(
+                (overview(picture, THUMBNAIL_PX), f"{truth} as {label} {score:.2f}", sample.path.name)
+            )
     return Shown(
         figures={"Accuracy": percent(scores.accuracy), "Unknown": percent(scores.unknown_share)},
         table=score_table(scores),
-        table_note=f"A picture is right if its best class is. It is unknown below score {scores.min_score:.2f}.",
+        table_note=f"A picture is right if its best class is, and unknown below {scores.min_score:.2f}.",
         mistakes=mistakes,
         mistakes_note="The surest first.",
         confusion=confusion_picture(scores),

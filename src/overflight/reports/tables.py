@@ -16,6 +16,8 @@ def percent(share: float) -> str:
 
 
 def rate(value: float) -> str:
+    if math.isnan(value):
+        return "–"
     return f"{value:.2f}" if value >= 0.1 or not value else f"{value:.2g}"
 
 
@@ -31,13 +33,22 @@ def aligned(table: Table) -> str:
     """Names to the left and numbers to the right."""
     rows = [list(map(printable, row)) for row in table]
     name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join("  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)]) for name, *cells in rows)
+    return "\n".join(
+        "  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)]) for name, *cells in rows
+    )
 
 
 def _scene_table(scores: SceneScores) -> Table:
     table = [["Class", "Pictures", "Accuracy", "Unknown"]]
     for name, (pictures, accuracy, unknown_share) in scores.by_class.items():
-        table.append([name, f"{pictures:,}", percent(math.nan if accuracy is None else accuracy), percent(unknown_share)])
+        table.append(
+            [
+                name,
+                f"{pictures:,}",
+                percent(math.nan if accuracy is None else accuracy),
+                percent(unknown_share),
+            ]
+        )
     accuracy_cell = with_interval(scores.accuracy, scores.interval, percent)
     return [*table, ["all", f"{scores.pictures:,}", accuracy_cell, percent(scores.unknown_share)]]
 

@@ -17,7 +17,12 @@ class ChannelGate(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         means, maxima = _means_and_maxima(x, over="pixels")
-        logits = self.mix(means) + self.mix(maxima) if self.with_maxima else self.mix(means)
+        if not self.with_maxima:
+            logits = self.mix(means)
+        elif isinstance(self.mix, ChannelFilter):
+            logits = self.mix(means + maxima)  # The filter is linear, so one pass serves both.
+        else:
+            logits = self.mix(means) + self.mix(maxima)
         return x * logits.sigmoid()[:, :, None, None]
 
 
@@ -28,12 +33,8 @@ class SpatialGate(nn.Module):
         super().__init__()
         self.filter = nn.Conv2d(2, 1, 7, padding=3, bias=bias)
 
-    def weights(self, x: Tensor) -> Tensor:
-        """(N, 1, H, W), from 0 to 1."""
-        return self.filter(torch.stack(_means_and_maxima(x, over="channels"), dim=1)).sigmoid()
-
     def forward(self, x: Tensor) -> Tensor:
-        return x * self.weights(x)
+        return x * self.filter(torch.stack(_means_and_maxima(x, over="channels"), dim=1)).sigmoid()
 
 
 class ChannelFilter(nn.Module):

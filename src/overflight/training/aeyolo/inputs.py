@@ -1,4 +1,4 @@
-"""What the network is shown: whole pictures as the paper has them, or crops that are cheaper to learn from."""
+"""What the network is shown: whole pictures as the paper has them, or crops, which cost less."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -33,7 +33,7 @@ class Input(NamedTuple):
 
 
 def mosaic(side_px: int, pieces: Sequence[tuple[Input, int, int]]) -> Input:
-    """Pieces on grey, each with its left and top edges. The side is rounded up to one that the network takes."""
+    """Pieces on grey, each with its left and top edges. The side is rounded up to the stride."""
     side_px += -side_px % STRIDE_PX
     rgb = np.full((side_px, side_px, 3), GREY, np.uint8)
     for piece, left, top in pieces:
@@ -145,12 +145,14 @@ class Pictures:
         return np.asarray(np.ceil(size * share_of_input * self._recipe.input_px / size.max()), int)
 
     def _placed(self, patch_id: int, corner: Ints, size: Ints, rng: Generator) -> tuple[Input, int, int]:
-        """What the input shows of a picture that is resized, flipped half of the time, and laid at `corner`."""
+        """What shows of a picture that is resized, flipped half of the time, and laid at `corner`."""
         side_px, own_size = self._recipe.input_px, self._ground.sizes[patch_id]
         to_patch = np.column_stack([np.diag(own_size / size), -corner * own_size / size])
         if rng.random() < 0.5:
             to_patch[0] = (0, 0, own_size[0]) - to_patch[0]
-        whole = _viewed(self._ground, Views(np.array([patch_id]), to_patch[None], np.zeros(1, bool), side_px), 0)
+        whole = _viewed(
+            self._ground, Views(np.array([patch_id]), to_patch[None], np.zeros(1, bool), side_px), 0
+        )
         shown = Window(*corner, *(corner + size)).within(Window(0, 0, side_px, side_px))
         xyxy = whole.xyxy - np.array(shown[:2] * 2, np.float32)
         return whole._replace(rgb=whole.rgb[shown.slices], xyxy=xyxy), shown.x_min, shown.y_min

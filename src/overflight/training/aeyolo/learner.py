@@ -13,9 +13,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
+from overflight.datasets.dataset import Sample
 from overflight.evaluation.detection import DetectionScores
 from overflight.evaluation.paper_protocol import INPUT_PX, NMS_IOU, evaluate_as_paper, one_level_search
-from overflight.datasets.dataset import Sample
 from overflight.models.card import Card, Detecting, Provenance, Tiling
 from overflight.models.model_file import Part
 from overflight.training.aeyolo.anchors import kmeans_anchors
@@ -31,7 +31,7 @@ from overflight.training.detection.validation import Validation
 from overflight.training.graphs import traced
 from overflight.training.learner import Learner, Setup, Stage
 from overflight.training.precision import as_runner
-from overflight.training.quantising import Feed
+from overflight.training.quantising import Feed, quantised
 
 _TILE_PX = 1024
 _VAL_MEGAPIXELS = 40
@@ -83,11 +83,19 @@ class YoloLearner(Learner):
 
     def graphs(self) -> dict[Part, onnx.ModelProto]:
         tile = {"tile": torch.zeros((1, 4 * STRIDE_PX, 6 * STRIDE_PX, 3), dtype=torch.uint8)}
-        return {"first": traced(self.network, tile, ("scores", "boxes"), {"tile": (1, 2)})}
+        with torch.no_grad():
+            return {"first": traced(self.network, tile, ("scores", "boxes"), {"tile": (1, 2)}, STRIDE_PX)}
 
     def feeds(self, part: Part, rng: Generator) -> Iterator[Feed]:
         for step in range(_CALIBRATION_BATCHES):
             yield {"tile": np.concatenate([one.rgb for one in self._inputs.batch(rng, step)])[None]}
+
+    def quantised(self, part: Part, graph: onnx.ModelProto, rng: Generator) -> onnx.ModelProto:
+        """Attention's one-channel filters stay float, and nothing is rounded before a LeakyReLU."""
+        shapes = {tensor.name: tensor.dims for tensor in graph.graph.initializer}
+        convolutions = [node for node in graph.graph.node if node.op_type == "Conv"]
+        wide = [node.name for node in convolutions if shapes[node.input[1]][0] > 1]
+        return quantised(graph, self.feeds(part, rng), wide)
 
     def paper_scores(self, samples: Sequence[Sample]) -> DetectionScores:
         """The network as it stands, in PyTorch, by the paper's test."""

@@ -87,7 +87,7 @@ def _box_and_class_terms(
 
 
 def _nearest_labels(xyxy: Tensor, targets: Targets) -> tuple[Tensor, Tensor, Tensor]:
-    """(N, P) each: the best IoU with a label, that label's row, and whether the centre is on an ignored one."""
+    """(N, P) each: the best IoU with a label, that label's row, and whether it lies on an ignored one."""
     overlaps = torch.zeros_like(xyxy[..., 0])
     nearest, on_ignored = overlaps.long(), overlaps.bool()
     for input_id, boxes in enumerate(xyxy):

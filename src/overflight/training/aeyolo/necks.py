@@ -22,9 +22,8 @@ class Neck(nn.Module):
     channels: tuple[int, ...]
 
 
-def _up(x: Tensor, like: Tensor) -> Tensor:
-    """Twice the size. The exporter cannot prove that a factor of 2 gives the size of `like`."""
-    return functional.interpolate(x, like.shape[2:], mode="nearest")
+def _up(x: Tensor) -> Tensor:
+    return functional.interpolate(x, scale_factor=2.0, mode="nearest")
 
 
 class Fpn(Neck):
@@ -39,10 +38,10 @@ class Fpn(Neck):
 
     def forward(self, features: Features) -> list[Tensor]:
         out5 = self.lateral5(features.c5)
-        out4 = torch.cat([_up(self.up5(out5), features.route), features.route], dim=1)
+        out4 = torch.cat([_up(self.up5(out5)), features.route], dim=1)
         if self.up4 is None:
             return [out4, out5]
-        return [torch.cat([_up(self.up4(out4), features.c3), features.c3], dim=1), out4, out5]
+        return [torch.cat([_up(self.up4(out4)), features.c3], dim=1), out4, out5]
 
 
 class WeightedFusion(nn.Module):
@@ -86,8 +85,8 @@ class TwoWay(Neck):
 
     def forward(self, features: Features) -> list[Tensor]:
         in3, in4, in5 = self.lateral3(features.c3), self.lateral4(features.c4), self.lateral5(features.c5)
-        middle4 = self.top_down4(in4, _up(self.up5(in5), in4))
-        out3 = self.out3(in3, _up(self.up4(middle4), in3))
+        middle4 = self.top_down4(in4, _up(self.up5(in5)))
+        out3 = self.out3(in3, _up(self.up4(middle4)))
         out4 = self.out4(in4, middle4, self.down3(out3))
         return [out3, out4, self.out5(in5, self.down4(out4))]
 
