@@ -36,7 +36,7 @@ class SceneMistake(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SceneScores:
-    """A picture is right if its best class is, whatever its score; `unknown_share` is the threshold's toll."""
+    """A picture is right if its best class is. The threshold decides only `unknown_share`."""
 
     accuracy: float
     unknown_share: float

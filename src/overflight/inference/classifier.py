@@ -2,12 +2,11 @@
 
 import math
 import os
-from collections.abc import Sequence
 
 import numpy as np
 
 from overflight.errors import UsageError
-from overflight.geometry import Floats, Rgb, Window
+from overflight.geometry import Floats, Window
 from overflight.imagery.opening import Source, open_picture
 from overflight.models.engines import Network
 from overflight.models.model_file import Model, open_model
@@ -56,9 +55,6 @@ class Classifier:
             return self._scene(source)
         with open_picture(source) as picture:
             return self._scene(picture)
-
-    def many(self, pictures: Sequence[Rgb]) -> list[Scene]:
-        return [self(rgb) for rgb in pictures]
 
     def _scene(self, picture: Picture) -> Scene:
         """The mean over the picture's views, each weighted by the share of it that holds data."""

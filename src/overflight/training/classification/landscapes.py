@@ -47,7 +47,7 @@ def farmland(side: int, rng: Generator) -> Floats:
             crop = colour(_CROPS + _SOILS[-2:], rng).tolist()
             cv2.circle(land, (int(x), int(y)), radius - 1, crop, cv2.FILLED)
     turn = cv2.getRotationMatrix2D((span / 2, span / 2), rng.uniform(0, 90) * (rng.random() < 0.6), 1)
-    turn[:, 2] -= (span - side) / 2
+    turn[:, 2] = turn[:, 2] - (span - side) / 2
     mottle = 1 + rng.uniform(0.01, 0.07) * fractal(side, rng, roughness=0.85)[..., None]
     return cv2.warpAffine(land, turn, (side, side)) * mottle * grain(side, 0.03, rng)
 

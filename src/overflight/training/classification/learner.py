@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from overflight.errors import UsageError
-from overflight.geometry import Floats
 from overflight.models.card import Card, ClassFacts, Classifying, Provenance
 from overflight.models.engines import Network, Runner
 from overflight.models.model_file import Model, Part
@@ -38,8 +37,8 @@ from overflight.training.quantising import Feed
 logger = logging.getLogger("overflight.training")
 
 _IMITATION_WEIGHT = 3.0
+_GROWTH_PX = 32
 _CALIBRATION_BATCHES = 8
-_VAL_BATCH_SIZE = 16
 _MOST_INT8_LOSS = 0.015
 _UNKNOWN_SHARE_OF_VAL = 0.025
 
@@ -69,6 +68,8 @@ class SceneLearner(Learner):
         self.class_layers = self.network.class_layers
         self._input_px = recipe.input_px or self.network.input_px
         self._early_px = min(recipe.early_px or self._input_px, self._input_px)
+        for side_px in {self._early_px, self._input_px}:
+            self._require_fit(side_px)
         # Turning a picture blurs it, unless it is larger than the view.
         kept_px = max(self._input_px, min(2 * self._early_px, 256))
         self._train = Squares(dataset.split("train").samples, kept_px)
@@ -87,11 +88,10 @@ class SceneLearner(Learner):
             self._lessons.maps = teacher.teacher_maps(recipe.teacher, self._train, device)
 
         def batch(rng: Generator, step: int) -> tuple[np.ndarray, ...]:
-            side_px = self._early_px if getattr(self, "done", 0) < recipe.early_share else self._input_px
-            return self._lessons.batch(rng, step, side_px)
+            return self._lessons.batch(rng, step, self._side_px())
 
         def validate() -> float:
-            return self._accuracy(as_runner(Deployed(self.network), device))
+            return self._val.accuracy(as_runner(Deployed(self.network), device))
 
         return [
             Stage("classifier", self.network, batch, self._loss, validate, self._lessons.batches_an_epoch)
@@ -134,8 +134,11 @@ class SceneLearner(Learner):
 
     def quantised(self, part: Part, graph: onnx.ModelProto, rng: Generator) -> onnx.ModelProto:
         """Some networks, such as MobileNetV3, do not survive INT8. They stay as they are."""
+        # Concatenations make INT8 no faster in GhostNet, and can crash OpenVINO's compiler.
+        if any(node.op_type == "Concat" for node in graph.graph.node):
+            return graph
         int8 = super().quantised(part, graph, rng)
-        before, after = (self._accuracy(_in_engine(one.SerializeToString())) for one in (graph, int8))
+        before, after = (self._val.accuracy(_in_engine(one.SerializeToString())) for one in (graph, int8))
         if before - after <= _MOST_INT8_LOSS:
             return int8
         logger.warning(
@@ -144,11 +147,26 @@ class SceneLearner(Learner):
         return graph
 
     def min_score(self, model: Model) -> float:
-        """As high as leaves nearly all of `val` named, and at most 60% of the way from chance to certainty."""
-        best = self._val_scores(_in_engine(model.graph("classifier"))).max(axis=1)
+        """As high as leaves nearly all of `val` named, up to 60% of the way from chance to certainty."""
+        best = self._val.scores(_in_engine(model.graph("classifier"))).max(axis=1)
         chance = 1 / len(model.card.classes)
         affordable = float(np.quantile(best, _UNKNOWN_SHARE_OF_VAL, method="lower"))
         return int(1000 * min(affordable, chance + 0.6 * (1 - chance))) / 1000
+
+    def _require_fit(self, side_px: int) -> None:
+        try:
+            with torch.no_grad():
+                self.network.eval()(torch.zeros((1, 3, side_px, side_px)))
+        except (RuntimeError, AssertionError) as error:  # timm asserts its sizes.
+            raise UsageError(f"{self.setup.architecture} cannot take {side_px} px: {error}") from error
+
+    def _side_px(self) -> int:
+        """After the early share of the budget, views grow to the model's input in equal steps."""
+        early_share = self._recipe.early_share
+        sides = [*range(self._early_px + _GROWTH_PX, self._input_px, _GROWTH_PX), self._input_px]
+        if self.done < early_share:
+            return self._early_px
+        return sides[int(len(sides) * (self.done - early_share) / (1 - early_share))]
 
     def _loss(self, pictures: Tensor, wanted: Tensor, maps: Tensor, sources: Tensor) -> Tensor:
         features = self.network.forward_features(unit_pixels(pictures))
@@ -163,14 +181,6 @@ class SceneLearner(Learner):
 
     def _example(self, count: int = 1) -> Tensor:
         return torch.zeros((count, self._input_px, self._input_px, 3), dtype=torch.uint8)
-
-    def _val_scores(self, run: Runner) -> Floats:
-        indices = range(len(self._val))
-        batches = (indices[start : start + _VAL_BATCH_SIZE] for start in indices[::_VAL_BATCH_SIZE])
-        return np.concatenate([run(pictures=self._val.stacked(batch))[0] for batch in batches])
-
-    def _accuracy(self, run: Runner) -> float:
-        return float(np.mean(self._val_scores(run).argmax(axis=1) == self._val.class_ids))
 
 
 def _in_engine(graph: bytes) -> Runner:

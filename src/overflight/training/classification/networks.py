@@ -4,6 +4,8 @@ Each takes (N, 3, S, S) in 0..1, and offers timm's `forward_features` and `forwa
 """
 
 import difflib
+from collections import OrderedDict
+from collections.abc import Collection
 from typing import Any
 
 import timm
@@ -17,25 +19,29 @@ from overflight.training.graphs import unit_pixels
 
 SHORT_MOBILENET = "short-mobilenet"
 _GHOSTNETS = ("ghostnet", "modified-ghostnet")
+OWN_NETWORKS = (SHORT_MOBILENET, *_GHOSTNETS)
+"""Their `layers` are numbered from 1, the stem."""
 _MOBILENET = "mobilenetv4_conv_small.e2400_r224_in1k"
 
 
 class ShortMobileNet(nn.Module):
-    """MobileNetV4-Conv-Small without its last four blocks and its hidden layer, which suit ImageNet's objects."""
+    """MobileNetV4-Conv-Small without its last four blocks and its hidden layer."""
 
     input_px = 128
     class_layers = ("classifier",)
 
-    def __init__(self, classes: int, *, pretrained: bool = False) -> None:
+    def __init__(self, classes: int, *, pretrained: bool = False, without: Collection[int] = ()) -> None:
         super().__init__()
         whole = from_timm(_MOBILENET, pretrained=pretrained)
         *early, late, widen = whole.blocks
         blocks = [*(block for stage in early for block in stage), *late[:2]]
         # Its batch norm takes up the pixels' mean and spread, so they can enter as they are.
         stem = nn.Sequential(whole.conv_stem, whole.bn1)
-        self.layers = nn.Sequential()
-        for number, layer in enumerate([stem, *blocks], start=1):
-            self.layers.add_module(str(number), layer)
+        layers = dict(enumerate([stem, *blocks], start=1))
+        optional = [number for number, layer in layers.items() if getattr(layer, "has_skip", False)]
+        if strays := set(without) - set(optional):
+            raise UsageError(f"layer {min(strays)} cannot be left out: choose from {optional}")
+        self.layers = nn.Sequential(OrderedDict((str(n), layers[n]) for n in layers if n not in without))
         self.widen = widen
         widen[0].bn1.reset_parameters()  # ImageNet's leave nearly all the features at zero.
         self.classifier = nn.Conv2d(whole.num_features, classes, 1)
@@ -58,7 +64,7 @@ class TimmNetwork(nn.Module):
         self, name: str, classes: int, *, pretrained: bool = False, input_px: int | None = None
     ) -> None:
         super().__init__()
-        settings = timm.get_pretrained_cfg(name)
+        settings = timm.get_pretrained_cfg(name) or timm.models.PretrainedCfg()
         self.input_px = input_px or settings.input_size[-1]
         sizing = {"img_size": self.input_px} if settings.fixed_input_size else {}
         self.body = from_timm(name, pretrained=pretrained, num_classes=classes, **sizing)
@@ -100,11 +106,11 @@ class Deployed(nn.Module):
 
 
 def require_architecture(name: str) -> None:
-    if name in (SHORT_MOBILENET, *_GHOSTNETS) or name in timm.list_pretrained() or name in timm.list_models():
+    if name in OWN_NETWORKS or name in timm.list_pretrained() or name in timm.list_models():
         return
-    alike = difflib.get_close_matches(name, [SHORT_MOBILENET, *_GHOSTNETS, *timm.list_models()], n=1)
+    alike = difflib.get_close_matches(name, [*OWN_NETWORKS, *timm.list_models()], n=1)
     raise UsageError(
-        f"there is no classifier {name!r}; choose {SHORT_MOBILENET}, {', '.join(_GHOSTNETS)} or a network of timm"
+        f"there is no classifier {name!r}; choose {', '.join(OWN_NETWORKS)} or a network of timm"
         + (f". Did you mean {alike[0]}?" if alike else "")
     )
 
@@ -119,12 +125,12 @@ def new_network(
         return GhostNet(
             classes, modified=modified, without=recipe.without, dropout_after=recipe.dropout_after
         )
-    if recipe.without or recipe.dropout_after is not None:
-        raise UsageError(
-            f"without and dropout_after name layers of {' or '.join(_GHOSTNETS)}, not {architecture}"
-        )
+    if recipe.dropout_after is not None:
+        raise UsageError(f"dropout_after names a layer of {' or '.join(_GHOSTNETS)}, not of {architecture}")
     if architecture == SHORT_MOBILENET:
-        return ShortMobileNet(classes, pretrained=pretrained)
+        return ShortMobileNet(classes, pretrained=pretrained, without=recipe.without)
+    if recipe.without:
+        raise UsageError(f"without names layers of {', '.join(OWN_NETWORKS)}, not of {architecture}")
     return TimmNetwork(architecture, classes, pretrained=pretrained, input_px=recipe.input_px)
 
 

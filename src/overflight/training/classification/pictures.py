@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from overflight.datasets.dataset import Sample
-from overflight.geometry import Rgb
+from overflight.geometry import Floats, Rgb
 from overflight.imagery.opening import open_picture
 from overflight.inference.classifier import square_views
+from overflight.models.engines import Runner
 
 KEPT_BYTES = 1 << 30
+_BATCH_SIZE = 16
 
 
 class Squares:
@@ -39,5 +41,13 @@ class Squares:
             self._kept[index] = rgb
         return rgb
 
-    def stacked(self, indices: Sequence[int]) -> Rgb:
-        return np.stack([self[index] for index in indices])
+    def scores(self, run: Runner) -> Floats:
+        """(N, classes), from a deployed classifier."""
+        indices = range(len(self))
+        batches = (indices[start : start + _BATCH_SIZE] for start in indices[::_BATCH_SIZE])
+        return np.concatenate(
+            [run(pictures=np.stack([self[index] for index in batch]))[0] for batch in batches]
+        )
+
+    def accuracy(self, run: Runner) -> float:
+        return float(np.mean(self.scores(run).argmax(axis=1) == self.class_ids))

@@ -19,8 +19,8 @@ class SceneRecipe(Recipe, frozen=True, kw_only=True):
     input_px: InputSide | None = None
     """The side of the model's input, in place of the network's usual one."""
     early_px: InputSide | None = None
-    """A smaller side for the first `early_share` of the budget."""
-    early_share: Share = 0.85
+    """A smaller side for the first `early_share` of the budget, after which it grows."""
+    early_share: Annotated[float, Meta(ge=0, le=0.95)] = 0.72
     augmentation: Literal["none", "geometric", "photometric", "compound", "paper", "wide"] = "wide"
     smoothing: Share = 0.1
     pretrained: bool = False
@@ -28,7 +28,7 @@ class SceneRecipe(Recipe, frozen=True, kw_only=True):
     teacher: str | None = None
     """A timm network to download, whose feature maps the network learns to predict."""
     without: tuple[int, ...] = ()
-    """The GhostNet layers to leave out."""
+    """The layers to leave out."""
     dropout_after: int | None = None
     blanks: Share = 0.01
     """The share of a batch that is blank frames, which belong to no class."""
@@ -58,7 +58,15 @@ RECIPES = {
         blanks=0,
     ),
     "scenes": replace(
-        _UC_MERCED, budget=Budget(4000, "steps"), learning_rate=8e-4, pretrained=True, landscapes=0.06
+        _UC_MERCED, budget=Budget(3600, "steps"), learning_rate=8e-4, pretrained=True, landscapes=0.06
     ),
-    "modified-ghostnet": replace(_UC_MERCED, budget=Budget(5000, "steps"), learning_rate=6e-3, early_px=128),
+    "modified-ghostnet": replace(
+        _UC_MERCED,
+        budget=Budget(4800, "steps"),
+        learning_rate=6e-3,
+        rounds=5,
+        early_px=128,
+        dropout_after=9,
+        wilderness=0.04,
+    ),
 }

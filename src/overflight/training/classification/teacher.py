@@ -49,7 +49,7 @@ def teacher_maps(name: str, squares: Squares, device: torch.device) -> dict[int,
 
 
 def imitation_loss(guess: Tensor, maps: Tensor, sources: Tensor) -> Tensor:
-    """`guess` is of the views, and `maps` of the pictures that `sources` place them in. Empty maps add a constant."""
+    """`guess` is of the views, and `maps` of their whole pictures. A map of zeros adds only a constant."""
     with torch.autocast(guess.device.type, enabled=False):
         grid = functional.affine_grid(sources, list(maps.shape), align_corners=False)
         turned = functional.grid_sample(maps.float(), grid, padding_mode="reflection", align_corners=False)

@@ -39,7 +39,7 @@ def bent(field: Floats, rng: Generator, stretch: float) -> Floats:
 def shading(heights: Floats, depth: float, rng: Generator) -> Floats:
     """(side, side, 1) factors: slopes that face the sun are bright."""
     down, right = np.gradient(heights)
-    facing = _standard(rng.normal() * down + rng.normal() * right)
+    facing = _standard(np.asarray(rng.normal() * down + rng.normal() * right))
     return (1 + 1.5 * depth * np.tanh(facing * rng.uniform(0.5, 1.2)))[..., None]
 
 
