@@ -61,6 +61,8 @@ class Learner(ABC):
         self.setup = setup
         self.memory: dict[str, NDArray[Any]] = {}
         """Arrays that batches depend on. A checkpoint saves them, and restores them in place."""
+        self.done = 0.0
+        """The share of the current stage's budget that is spent."""
 
     @abstractmethod
     def stages(self) -> Sequence[Stage]: ...

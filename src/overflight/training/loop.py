@@ -13,7 +13,7 @@ from overflight.errors import OverflightError
 from overflight.training.checkpoint import History, Tensors, read_checkpoint, write_checkpoint
 from overflight.training.learner import Learner, Stage
 from overflight.training.optimising import Optimiser, copied_state
-from overflight.training.precision import as_tensor, keep_freed_memory, mixed_precision
+from overflight.training.precision import as_tensor, keep_freed_memory, mixed_precision, without_denormals
 from overflight.training.recipe import Budget
 
 Progress = Callable[[float, float, str], None]
@@ -25,10 +25,10 @@ _LOSS_POINTS = 200
 _VAL_NOISE = 0.01
 
 
+@without_denormals()
 def fit(learner: Learner, checkpoint: Path, progress: Progress | None = None) -> list[History]:
     """Train every stage, from `checkpoint` if it exists. The network ends with the weights chosen on `val`."""
     keep_freed_memory()
-    torch.set_flush_denormal(True)  # Arithmetic on such tiny numbers is many times slower.
     learner.network.to(learner.setup.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     stages = learner.stages()
     histories = [History(stage.name) for stage in stages]
@@ -80,6 +80,7 @@ def _fit_stage(
         # Seeded afresh at each step, a run that was stopped goes on exactly as it would have.
         rng = np.random.default_rng([setup.seed, index, history.steps])
         torch.manual_seed(int(rng.integers(1 << 62)))
+        learner.done = done
         batch = [as_tensor(array, setup.device) for array in stage.batch(rng, history.steps)]
         with mixed_precision(setup.device):
             loss = stage.loss(*batch)

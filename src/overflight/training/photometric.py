@@ -54,7 +54,7 @@ def through_another_sensor(rgb: Rgb, rng: Generator, *, keep_colours: bool = Fal
         rgb = toned(
             rgb,
             contrast=sign * log_uniform(0.6, 1.5, rng),
-            gains=log_uniform(0.65, brightest, rng) * np.exp(rng.normal(0, 0.05, 3)),
+            gains=log_uniform(0.55, brightest, rng) * np.exp(rng.normal(0, 0.05, 3)),
             saturation=0 if grey < 0.08 and not keep_colours else log_uniform(0.5, 2, rng),
         )
     if focus < 0.12:

@@ -56,7 +56,9 @@ def at_objects(
     least = np.minimum(np.clip(sides * _MIN_ZOOM, box_px[0], 2 * box_px[0]), greatest)
     shown = log_uniforms(least, greatest, count, rng)
     zooms = shown / sides
-    offsets = rng.uniform(-0.42, 0.42, (count, 2)) * (np.maximum(side_px - shown, 8) / zooms)[:, None]
+    offsets = (
+        rng.uniform(-0.42, 0.42, (count, 2)) * (np.maximum(side_px - shown, 0.6 * shown) / zooms)[:, None]
+    )
     return Places(ground.shift.object_patch_ids[rows], centres(xyxy) + offsets, zooms)
 
 

@@ -16,8 +16,8 @@ def with_decoy(rgb: Rgb, size_px: float, rng: Generator) -> Rgb:
     side, size = len(rgb) * _FINE, size_px * _FINE
     mark = np.zeros((side, side), np.uint8)
     stroke = max(1, round(size * rng.uniform(0.05, 0.22)))
-    if rng.random() < 0.6:
-        arms = rng.choice((3, 4, 4, 4, 5, 6))
+    if rng.random() < 0.75:
+        arms = rng.choice((3, 4, 4, 4, 4, 4, 5, 6, 8))
         for angle in np.arange(arms) * 2 * np.pi / arms:
             tip = side / 2 + (size - stroke) / 2 * np.array([np.cos(angle), np.sin(angle)])
             cv2.line(mark, (side // 2, side // 2), tip.astype(int).tolist(), (255,), stroke)
@@ -29,6 +29,6 @@ def with_decoy(rgb: Rgb, size_px: float, rng: Generator) -> Rgb:
         cv2.putText(mark, text, corner, cv2.FONT_HERSHEY_SIMPLEX, scale, (255,), max(1, stroke // 2))
     turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 360), 1)
     cover = cv2.resize(cv2.warpAffine(mark, turn, (side, side)), rgb.shape[:2], interpolation=cv2.INTER_AREA)
-    opacity = cover[:, :, None] * (rng.uniform(0.5, 1) / 255)
-    paint = rng.uniform(170, 255) * rng.uniform((0.92, 0.92, 0.6), 1)
+    opacity = cover[:, :, None] * (rng.uniform(0.3, 1) / 255)
+    paint = rng.uniform(170, 255) * (1 - rng.random() ** 2 * np.array([0, rng.uniform(0.05, 0.3), 0.6]))
     return np.asarray(rgb + (paint - rgb) * opacity).astype(np.uint8)

@@ -24,7 +24,8 @@ _CELL_CENTRES = np.arange(STRIDE_PX / 2, VIEW_PX, STRIDE_PX, dtype=np.float32)
 _SHOWN_PX = (9.0, 100.0)
 # An object past the second size belongs to a coarser level, and its parts are mere ground at this one.
 _LEARNED_PX, _TOO_LARGE_PX = (6.0, 112.0), 150.0
-_AT_OBJECTS, _AT_MISTAKES, _OBLIQUE = 0.5, 0.2, 0.35
+_ENLARGED_PX = (110.0, 320.0)
+_AT_OBJECTS, _AT_ENLARGED, _AT_MISTAKES, _OBLIQUE = 0.5, 0.06, 0.2, 0.35
 _MISTAKES_A_STEP, _MISTAKE_SCORE, _RECENT_MISTAKES = 24, 0.03, 20_000
 # Beside labelled objects, a "mistake" this sure is more often an object that nobody labelled.
 _LIKELY_UNLABELLED = 0.5
@@ -43,10 +44,11 @@ class FirstLessons:
         )
         zooms = self._mistakes.zooms[rows] * np.exp(rng.normal(0, 0.12, len(rows)))
         offsets = rng.uniform(-0.25, 0.25, (len(rows), 2)) * VIEW_PX / zooms[:, None]
-        at_objects = max(1, round(_AT_OBJECTS * self._size))
+        at_objects, enlarged = max(1, round(_AT_OBJECTS * self._size)), round(_AT_ENLARGED * self._size)
         places = Places.joined(
             viewing.at_objects(ground, at_objects, VIEW_PX, _SHOWN_PX, rng),
-            viewing.anywhere(ground, self._size - at_objects - len(rows), VIEW_PX, rng),
+            viewing.at_objects(ground, enlarged, VIEW_PX, _ENLARGED_PX, rng),
+            viewing.anywhere(ground, self._size - at_objects - enlarged - len(rows), VIEW_PX, rng),
             Places(self._mistakes.patch_ids[rows], centres(self._mistakes.xyxy[rows]) + offsets, zooms),
         )
         views = viewing.turned(places, VIEW_PX, rng.random(self._size) < _OBLIQUE, rng)
@@ -77,7 +79,9 @@ class FirstLessons:
             return scores, np.zeros((cells, 4), np.float32), np.ones(cells, np.bool_)
         skipped = labels.ignored | (shown & ((sides < _LEARNED_PX[0]) | (sides > _LEARNED_PX[1])))
         offsets = np.abs(_CELL_CENTRES[:, None] - centres(labels.xyxy).T[:, None])  # (x and y, cell, box)
-        in_x, in_y = (offsets < (sizes(labels.xyxy).T[:, None] + STRIDE_PX) / 2) & skipped
+        # Of an object that is a little too large only the middle is skipped, so that its tail is no object.
+        spans = sizes(labels.xyxy).T * np.where(labels.ignored, 1, 0.4)
+        in_x, in_y = (offsets < (spans[:, None] + STRIDE_PX) / 2) & skipped
         # The cell nearest to a centre scores 1, however far off it is.
         squares = offsets**2 - offsets.min(axis=1, keepdims=True) ** 2
         bell_x, bell_y = np.exp(-squares / (2 * np.maximum(0.11 * sides, 4.5) ** 2)) * (shown & ~skipped)

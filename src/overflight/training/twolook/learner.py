@@ -20,7 +20,7 @@ from overflight.training.graphs import traced
 from overflight.training.learner import Learner, Setup, Stage
 from overflight.training.precision import as_runner
 from overflight.training.quantising import Feed
-from overflight.training.recipe import Count, DetectorRecipe
+from overflight.training.recipe import Budget, Count, DetectorRecipe
 from overflight.training.twolook.first_lessons import BOX_PX, FirstLessons
 from overflight.training.twolook.mistakes import Mistakes
 from overflight.training.twolook.networks import CONTEXT, CROP_PX, TwoLooks
@@ -41,7 +41,10 @@ class TwoLookRecipe(DetectorRecipe, frozen=True, kw_only=True):
 
 class TwoLookLearner(Learner):
     task = "detect"
-    recipes: ClassVar = {"default": TwoLookRecipe()}
+    recipes: ClassVar = {
+        "default": TwoLookRecipe(learning_rate=0.012, rounds=5),
+        "long": TwoLookRecipe(budget=Budget(88, "minutes"), learning_rate=0.008, weight_decay=0.02),
+    }
     class_layers = ("first.score", "second.score")
     network: TwoLooks
 

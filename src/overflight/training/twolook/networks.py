@@ -81,13 +81,12 @@ class SecondLook(nn.Module):
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            _layer(3, 32, 4, 2),  # 24 × 24
-            _layer(32, 48, 3, 2),  # 12 × 12
-            _layer(48, 48, 3),
-            _layer(48, 96, 3, 2),  # 6 × 6
+            _layer(3, 32, 4, 2, padding=0),  # 23 × 23
+            _layer(32, 48, 3, 2, padding=0),  # 11 × 11
+            _layer(48, 64, 3, padding=0),  # 9 × 9
+            _layer(64, 96, 3, 2, padding=0),  # 4 × 4
             _layer(96, 96, 3),
-            _layer(96, 128, 3, 2),  # 3 × 3
-            _layer(128, 128, 3, padding=0),
+            _layer(96, 128, 4, padding=0),  # 1 × 1
         )
         self.score = _output(128, classes, bias=-math.log(2 * classes))
         self.box = _output(128, 4)

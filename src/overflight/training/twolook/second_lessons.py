@@ -20,12 +20,12 @@ from overflight.training.twolook.mistakes import Mistakes
 from overflight.training.twolook.networks import CONTEXT, CROP_PX, SecondLook
 from overflight.training.twolook.overlap import iou_and_giou
 
-_AT_OBJECTS, _ANYWHERE, _DECOYS = 0.42, 0.04, 0.5
+_AT_OBJECTS, _ANYWHERE, _DECOYS = 0.42, 0.07, 0.65
 _OBLIQUE, _COARSENED, _LOOSE = 0.5, 0.3, 0.2
 # A candidate is plainly ground below the first overlap, and plainly an object above the second.
 _GROUND_IOU, _OBJECT_IOU = 0.2, 0.5
 _COARSEST_PX = 11
-_LIKELY_UNLABELLED = 0.6
+_LIKELY_UNLABELLED = 0.75
 
 
 class _Truths(NamedTuple):
@@ -74,7 +74,8 @@ class SecondLessons:
         crops = np.stack([self._crop(views, index, decoys[index], rng) for index in range(size)])
         boxes = viewing.mapped(truths.xyxy, viewing.inverted(views.to_patch)) / CROP_PX
         patches = [ground.patches[patch_id] for patch_id in patch_ids]
-        self._rows, self._on_labelled = rows, ground.has_objects[patch_ids[: len(rows)]]
+        self._rows = rows
+        self._may_be_unlabelled = (ground.has_objects[patch_ids] & (truths.iou < 0.02))[: len(rows)]
         return [
             crops,
             boxes.astype(np.float32),
@@ -107,7 +108,7 @@ class SecondLessons:
         if side_px > _COARSEST_PX * CONTEXT and rng.random() < _COARSENED:
             side_px = rng.uniform(_COARSEST_PX * CONTEXT, side_px)
         rgb = viewing.pixels_of(self._ground, views, index, max(8, round(side_px)))
-        rgb = with_decoy(rgb, len(rgb) / CONTEXT, rng) if decoy else rgb
+        rgb = with_decoy(rgb, len(rgb) / CONTEXT * rng.uniform(0.75, 1.25), rng) if decoy else rgb
         rgb = through_another_sensor(rgb, rng, keep_colours=self._classes > 1)
         return rgb if len(rgb) == CROP_PX else np.asarray(cv2.resize(rgb, (CROP_PX, CROP_PX)))
 
@@ -138,7 +139,9 @@ class SecondLessons:
     def _rate_mistakes(self, fooled: Floats) -> None:
         """A mistake is drawn more often the more it fools this look, unless it may be an unlabelled object."""
         urgencies = self._mistakes.urgencies
-        latest = np.where(self._on_labelled, np.minimum(fooled, 0.1) * (fooled < _LIKELY_UNLABELLED), fooled)
+        latest = np.where(
+            self._may_be_unlabelled, np.minimum(fooled, 0.1) * (fooled < _LIKELY_UNLABELLED), fooled
+        )
         urgencies[self._rows] = 0.6 * urgencies[self._rows] + 0.4 * (latest + 0.002)
 
 
