@@ -31,36 +31,36 @@ def square_finder(path, *, name="airplane", tile_px=256, fixed=False, size_px=(1
 
 
 def _graph():
+    def sums(span):
+        # Running sums, since engines take very long over convolutions of one channel.
+        return f"""
+            right{span} = Slice(summed, far{span}, far_end{span}, across_list)
+            left{span} = Slice(summed, near{span}, near_end{span}, across_list)
+            strip{span} = Sub(right{span}, left{span})
+            low{span} = Slice(strip{span}, far{span}, far_end{span}, down_list)
+            high{span} = Slice(strip{span}, near{span}, near_end{span}, down_list)
+            s{span} = Sub(low{span}, high{span})"""
+
     def scores_of(side):
         # The mean inside the square, less what is white in a ring of 2 px around it.
-        def sums(span):
-            before = span // 2
-            return (
-                f"Conv<pads=[0,{before},0,{before - 1}]>(",
-                f"Conv<pads=[{before},0,{before - 1},0]>(",
-            )
-
-        lines = []
-        for span in (side, side + 4):
-            across, down = sums(span)
-            lines += [f"r{span} = {across}grey, row{span})", f"s{span} = {down}r{span}, column{span})"]
-        return "\n".join(lines) + (
-            f"""
+        return f"""{sums(side)}{sums(side + 4)}
             twice{side} = Add(s{side}, s{side})
             net{side} = Sub(twice{side}, s{side + 4})
             fit{side} = Div(net{side}, area{side})
             over{side} = Sub(fit{side}, floor)
             steep{side} = Mul(over{side}, gain)
-            kept{side} = Relu(steep{side})
+            kept{side} = Clip(steep{side}, zero, one)
             scores{side} = Reshape(kept{side}, one_wide)
             boxes{side} = Add(centres, reach{side})"""
-        )
 
     text = f"""<ir_version: 9, opset_import: ["" : 18]>
         finder (uint8[1,H,W,3] tile) => (float[1,N,1] scores, float[1,N,4] boxes) {{
             floats = Cast<to=1>(tile)
             planes = Transpose<perm=[0,3,1,2]>(floats)
             grey = Conv(planes, to_grey)
+            framed = Pad(grey, frame)
+            rows = CumSum<exclusive=1>(framed, across)
+            summed = CumSum<exclusive=1>(rows, down)
             blank = Mul(grey, zero)
             ones = Add(blank, one)
             x = CumSum<exclusive=1>(ones, across)
@@ -74,12 +74,15 @@ def _graph():
             boxes = Concat<axis=1>(boxes16, boxes32)
         }}"""
     floats = {"zero": 0, "one": 1, "floor": 0.75, "gain": 4, "to_grey": np.full((1, 3, 1, 1), 1 / 765)}
+    whole = {"across": 3, "down": 2, "across_list": [3], "down_list": [2], "one_wide": [1, -1, 1]}
+    whole["frame"] = [0, 0, 18, 18, 0, 0, 19, 19]
     for side in SIDES_PX:
         floats |= {f"area{side}": side**2, f"reach{side}": np.array([-1, -1, 1, 1]) * side / 2}
         for span in (side, side + 4):
-            floats |= {f"row{span}": np.ones((1, 1, 1, span)), f"column{span}": np.ones((1, 1, span, 1))}
+            for name, reach in (("far", span // 2), ("near", -span // 2)):
+                whole |= {f"{name}{span}": [18 + reach], f"{name}_end{span}": [reach - 19]}
     constants = {name: np.array(value, np.float32) for name, value in floats.items()}
-    constants |= {"across": np.array(3), "down": np.array(2), "one_wide": np.array([1, -1, 1])}
+    constants |= {name: np.array(value, np.int64) for name, value in whole.items()}
     model = onnx.parser.parse_model(text)
     model.graph.initializer.extend(onnx.numpy_helper.from_array(v, name) for name, v in constants.items())
     return model

@@ -53,3 +53,11 @@ def test_a_crop_shows_the_place_that_its_map_names(shrink, origin):
     Pyramid(ramp).cut(np.array([[[shrink, 0, origin + 8], [0, shrink, 8]]]), crop)
     expected = origin + 8 + (np.arange(32) + 0.5) * shrink - 0.5
     assert np.abs(crop[0, 16, :, 0] - expected).max() <= 1.6
+
+
+def test_a_crowd_is_merged_like_a_handful():
+    corners = np.mgrid[0:2000:30, 0:2000:30].reshape(2, -1).T
+    wholes = np.hstack([corners, corners + 24])
+    boxes = np.vstack([wholes, wholes + 2, wholes + np.array([16, 16, 0, 0])])
+    scores = np.repeat([0.9, 0.8, 0.7], len(wholes))
+    assert sorted(kept(boxes, scores, [0] * len(boxes))) == sorted(map(tuple, wholes.tolist()))

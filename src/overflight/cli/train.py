@@ -63,7 +63,7 @@ def train(
     for note in outcome.notes:
         say(note)
     print(
-        f"{outcome.measure} on val: {100 * outcome.int8_score:.1f} in INT8, {100 * outcome.float_score:.1f} in float"
+        f"{outcome.measure} on val: {100 * outcome.int8_score:.1f} as exported, {100 * outcome.float_score:.1f} in float"
     )
     print(f"Default threshold: {outcome.card.min_score:g}")
     print(f"Model: {out / finishing.MODEL_FILE}\nReport: {out / finishing.REPORT_FILE}")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from overflight.geometry import Floats, Mask, Window, centres, longer_sides
-from overflight.inference.merging import strongest
+from overflight.inference.merging import thinned
 from overflight.inference.pyramid import Pyramid
 from overflight.inference.tiles import cores, padded
 from overflight.models.card import SecondLook, Tiling
@@ -32,7 +32,7 @@ class Candidates(NamedTuple):
         return Candidates(self.xyxy[rows], self.scores[rows])
 
     def thinned(self, iou: float) -> "Candidates":
-        return self.only(strongest(self.xyxy, self.scores.max(axis=1), iou))
+        return self.only(thinned(self.xyxy, self.scores.max(axis=1), iou))
 
 
 def belongs(xyxy: Floats, core: Window) -> Mask:

@@ -6,14 +6,35 @@ import cv2
 import numpy as np
 
 from overflight.detections import Detections
-from overflight.geometry import Floats, Ints, Mask, areas, intersections
+from overflight.geometry import Floats, Ints, Mask, areas, centres, intersections
 from overflight.models.card import Card
 
 INSIDE_SHARE = 0.7  # The share of a box that lies in another, if it is a part of that object.
 _ROWS_AT_ONCE = 256
+_MANY = 1500
 
 
-def strongest(xyxy: Floats, scores: Floats, iou: float) -> Ints:
+def thinned(xyxy: Floats, scores: Floats, iou: float) -> Ints:
+    """The rows that non-maximum suppression keeps. Among very many boxes, it may leave a few twins."""
+    if len(xyxy) <= _MANY:
+        return _strongest(xyxy, scores, iou)
+    return np.concatenate([rows[_strongest(xyxy[rows], scores[rows], iou)] for rows in _neighbourhoods(xyxy)])
+
+
+def _neighbourhoods(xyxy: Floats) -> list[Ints]:
+    """The rows, in groups of at most `_MANY` that lie together. Comparing all boxes would take n² steps."""
+    middles = centres(xyxy)
+
+    def halved(rows: Ints) -> list[Ints]:
+        if len(rows) <= _MANY:
+            return [rows]
+        rows = rows[np.argsort(middles[rows, np.ptp(middles[rows], axis=0).argmax()], kind="stable")]
+        return halved(rows[: len(rows) // 2]) + halved(rows[len(rows) // 2 :])
+
+    return halved(np.arange(len(xyxy)))
+
+
+def _strongest(xyxy: Floats, scores: Floats, iou: float) -> Ints:
     """Non-maximum suppression: the rows to keep, best first."""
     xywh = xyxy.astype(np.float64)
     xywh[:, 2:] -= xywh[:, :2]
@@ -22,8 +43,14 @@ def strongest(xyxy: Floats, scores: Floats, iou: float) -> Ints:
 
 def distinct(found: Detections, card: Card) -> Detections:
     """Each object once, best first, whatever classes its boxes were given."""
+    if len(found) <= _MANY:
+        return _distinct(found, card)
+    return joined_at_seams([_distinct(found[rows], card) for rows in _neighbourhoods(found.xyxy)], card)
+
+
+def _distinct(found: Detections, card: Card) -> Detections:
     assert card.detecting is not None
-    found = found[strongest(found.xyxy, found.scores, card.detecting.nms_iou)]
+    found = found[_strongest(found.xyxy, found.scores, card.detecting.nms_iou)]
     solid = [class_id for class_id, facts in enumerate(card.classes) if not facts.nests]
     return found[~_are_parts(found, solid)] if solid and len(found) > 1 else found
 
@@ -36,7 +63,7 @@ def joined_at_seams(parts: Sequence[Detections], card: Card) -> Detections:
     reaches = np.array([[*part.xyxy[:, :2].min(axis=0), *part.xyxy[:, 2:].max(axis=0)] for part in filled])
     shared = np.concatenate([(intersections(part.xyxy, reaches) > 0).sum(axis=1) > 1 for part in filled])
     found = Detections.joined(filled)
-    found = Detections.joined([found[~shared], distinct(found[shared], card)])
+    found = Detections.joined([found[~shared], _distinct(found[shared], card)])
     return found[np.argsort(-found.scores, kind="stable")]
 
 

@@ -24,6 +24,5 @@ def learner_type(architecture: str | None, task: Task) -> tuple[str, type[Learne
         from overflight.training.aeyolo.learner import YoloLearner
 
         return architecture, YoloLearner
-    raise UsageError(
-        f"this data has boxes, and {architecture!r} is no detector; choose from {TWO_LOOKS}, {', '.join(VARIANTS)}"
-    )
+    detectors = ", ".join((TWO_LOOKS, *VARIANTS))
+    raise UsageError(f"this data has boxes, and {architecture!r} is no detector; choose from {detectors}")

@@ -27,7 +27,7 @@ _VAL_NOISE = 0.01
 
 @without_denormals()
 def fit(learner: Learner, checkpoint: Path, progress: Progress | None = None) -> list[History]:
-    """Train every stage, from `checkpoint` if it exists. The network ends with the weights chosen on `val`."""
+    """Train every stage, from `checkpoint` if it exists. The network keeps the weights chosen on `val`."""
     keep_freed_memory()
     learner.network.to(learner.setup.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     stages = learner.stages()

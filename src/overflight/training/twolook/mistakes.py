@@ -32,7 +32,7 @@ class Mistakes:
         self.count += len(patch_ids)
 
     def draw(self, count: int, patch_ids: Ints, rng: Generator, latest: int = _CAPACITY) -> Ints:
-        """Rows among the `latest` that lie in these patches: `count` of them, or none if there are too few."""
+        """Rows among the `latest` that lie in these patches: `count` of them, or none if too few do."""
         total = int(self.count[0])
         rows = np.arange(max(0, total - latest), total) % _CAPACITY
         rows = rows if len(rows) <= 40_000 else rows[rng.integers(8) :: 8]

@@ -137,7 +137,7 @@ class SecondLessons:
         return (errors * counts).mean() + 0.3 * (box_errors * weights).sum() / (weights.sum() + 1)
 
     def _rate_mistakes(self, fooled: Floats) -> None:
-        """A mistake is drawn more often the more it fools this look, unless it may be an unlabelled object."""
+        """A mistake is drawn more often the more it fools this look, unless it may only lack a label."""
         urgencies = self._mistakes.urgencies
         latest = np.where(
             self._may_be_unlabelled, np.minimum(fooled, 0.1) * (fooled < _LIKELY_UNLABELLED), fooled
