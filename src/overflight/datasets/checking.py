@@ -11,9 +11,11 @@ from overflight.datasets.blocks import part_of
 from overflight.datasets.dataset import SPLITS, Dataset, Problem, Progress, Sample
 from overflight.datasets.labels import MAX_BOXES_A_PICTURE, MAX_CLASSES, LabelError, Labels, Reading
 from overflight.errors import InputError, UsageError
-from overflight.geometry import Floats, areas, sizes
+from overflight.geometry import Floats, sizes
 from overflight.imagery.opening import open_picture
 from overflight.picture import Picture
+
+UNREADABLE = "cannot be read, so it is left out"
 
 _SAME_BOX_PX = 1.5
 _OVERSHOOT_PX = 4
@@ -57,7 +59,7 @@ def checked(reading: Reading, roots: tuple[Path, ...], progress: Progress) -> Da
 
 
 def unreadable(error: InputError) -> Problem:
-    return Problem(Path(error.source), "cannot be read, so it is left out", error.cause)
+    return Problem(Path(error.source), UNREADABLE, error.cause)
 
 
 def _spelled_twice(classes: Sequence[str], root: Path) -> Iterator[Problem]:
@@ -118,7 +120,7 @@ def _whole(labels: Labels, picture: Picture, class_ids: Mapping[str, int], readi
     _check_size(labels, picture, bool(overshoots.any()), reading)
 
     kept, seen = [], set()
-    is_flat, is_outside = sizes(written).min(axis=1, initial=1) <= 0, areas(xyxy) <= 0
+    is_flat, is_outside = ((sizes(boxes.astype(np.float32)) <= 0).any(axis=1) for boxes in (written, xyxy))
     for row, box in enumerate(labels.boxes):
         cause = ""
         if is_flat[row]:
@@ -133,7 +135,7 @@ def _whole(labels: Labels, picture: Picture, class_ids: Mapping[str, int], readi
             cause = "a box reaches outside its picture, and is cut to fit" if overshoots[row] else ""
         if cause:
             detail = f"{_shown(written[row])} on {labels.picture.name}, {picture.width}×{picture.height}"
-            reading.problems.append(Problem(labels.source, cause, detail, box.line))
+            reading.note(labels.source, cause, detail, box.line, labels.picture)
     if labels.boxes and is_outside.all() and not is_flat.all():
         raise LabelError("every box lies outside its picture", labels.picture.name)
     return Sample(
@@ -158,16 +160,22 @@ def _check_size(labels: Labels, picture: Picture, overshoots: bool, reading: Rea
     if stated is None or min(stated) <= 0 or stated == size:
         if orientation in range(2, 9) and (stated is None or orientation < 5 or size[0] == size[1]):
             cause = "its picture is turned by an EXIF tag: see with `inspect --out` that the boxes sit right"
-            reading.note(labels.source, cause, labels.picture.name)
+            reading.note(labels.source, cause, labels.picture.name, on=labels.picture)
         return
     detail = f"{stated[0]:g}×{stated[1]:g}, but {labels.picture.name} is {size[0]}×{size[1]} upright"
     if stated == size[::-1] and (overshoots or orientation in range(5, 9)):
         raise LabelError("was made on a differently rotated picture", detail)
-    if overshoots:
+    # Boxes that fit a picture of the same shape may well have been drawn before it was resized.
+    same_shape = abs(stated[0] * size[1] - stated[1] * size[0]) <= max(*size, *stated)
+    fit_it = all(x <= stated[0] + _OVERSHOOT_PX and y <= stated[1] + _OVERSHOOT_PX for x, y in _ends(labels))
+    if overshoots or (same_shape and fit_it and abs(stated[0] - size[0]) > _OVERSHOOT_PX):
         raise LabelError("was made on a picture of another size", detail)
-    reading.note(
-        labels.source, "states a size that is not its picture's; the boxes are taken as written", detail
-    )
+    cause = "states a size that is not its picture's; the boxes are taken as written"
+    reading.note(labels.source, cause, detail, on=labels.picture)
+
+
+def _ends(labels: Labels) -> Iterator[tuple[float, float]]:
+    return (box.xyxy[2:] for box in labels.boxes)
 
 
 def _shown(xyxy: Floats) -> str:

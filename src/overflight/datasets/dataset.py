@@ -26,6 +26,8 @@ class Problem:
     line: int | None = None
     fatal: bool = False
     """True where going on would mean guessing what the labels are."""
+    pictures: tuple[Path, ...] = ()
+    """Those in which it can be seen."""
 
     def __str__(self) -> str:
         place = f"{self.path}, line {self.line}" if self.line else str(self.path)

@@ -3,17 +3,24 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from overflight.datasets.dataset import SPLITS, Dataset, Problem, Progress, Split
+from overflight.datasets.checking import UNREADABLE
+from overflight.datasets.dataset import SPLITS, Dataset, Problem, Progress, Sample, Split
 from overflight.datasets.links import copies, overlaps
 from overflight.datasets.loading import read_datasets, surveyed
 from overflight.datasets.runs import across_splits, with_room_for_val
-from overflight.geometry import Floats, longer_sides
+from overflight.geometry import Floats, Ints, longer_sides
 
 _FEW_EXAMPLES = 10
+_SIDES_PX = (0, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 1024, 2048)
+
+Place = tuple[Sample, int | None]
+"""A sample, and the row of a box in it; None for a scene."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,7 @@ class ClassSummary:
     """Boxes, or pictures of a scene, in each split."""
     sides_px: Floats
     """Each box's longer side."""
+    places: Sequence[Place]
 
     @property
     def size_range(self) -> str:
@@ -47,6 +55,26 @@ class Inspection:
         return "picture" if self.pictures == len(self.dataset.samples) else "block"
 
     @property
+    def failed(self) -> bool:
+        """Whether `train` would refuse the data, or a picture cannot be read."""
+        problems = self.dataset.problems
+        return not self.samples or any(one.fatal or one.cause == UNREADABLE for one in problems)
+
+    def histogram(self, one: ClassSummary | None = None) -> dict[str, int]:
+        """Boxes by their longer side, of one class or of all, in the same bins for each."""
+        if not self._bins:
+            return {}
+        sides_px = np.concatenate([summary.sides_px for summary in ([one] if one else self.classes)])
+        counts = np.bincount(_bins_of(sides_px), minlength=len(_SIDES_PX))
+        names = [*(f"{low}–{high - 1}" for low, high in pairwise(_SIDES_PX)), f"from {_SIDES_PX[-1]}"]
+        return {names[at]: int(counts[at]) for at in self._bins}
+
+    @cached_property
+    def _bins(self) -> range:
+        used = _bins_of(np.concatenate([np.zeros(0), *(one.sides_px for one in self.classes)]))
+        return range(used.min(), used.max() + 1) if len(used) else range(0)
+
+    @cached_property
     def pictures(self) -> int:
         return len({sample.path for sample in self.dataset.samples})
 
@@ -55,12 +83,11 @@ class Inspection:
         samples = self.dataset.samples
         facts = [("Format", ", ".join(self.dataset.formats) or "unknown"), ("Pictures", f"{self.pictures:,}")]
         if self.dataset.task == "detect":
+            # A block also ignores its neighbours' boxes.
+            ignored = sum(int(s.ignored.sum()) for s in samples) if self.unit == "picture" else 0
             facts += [
                 ("Boxes", f"{sum(len(one.sides_px) for one in self.classes):,}"),
-                (
-                    "Ignored boxes",
-                    f"{sum(int(s.ignored.sum()) for s in samples if self.unit == 'picture'):,}",
-                ),
+                ("Ignored boxes", f"{ignored:,}"),
                 (f"Empty {self.unit}s", f"{sum(not len(sample.xyxy) for sample in samples):,}"),
             ]
         chosen = {sample.split_given for sample in samples}
@@ -88,10 +115,8 @@ def inspect_datasets(paths: Sequence[Path], seed: int, progress: Progress) -> In
             given, overlaps(given, looks, progress, same), "shares ground with another split"
         )
     classes = _summaries(dataset)
-    for one in classes:
-        if 0 < one.counts["train"] < _FEW_EXAMPLES or (
-            not one.counts["train"] and one.counts and any(c.counts["train"] for c in classes)
-        ):
+    for one in classes if any(one.counts["train"] for one in classes) else ():
+        if one.counts and one.counts["train"] < _FEW_EXAMPLES:
             detail = f"{one.name}: {one.counts['train']}"
             problems.append(
                 Problem(dataset.roots[0], f"a class has under {_FEW_EXAMPLES} examples to train on", detail)
@@ -100,16 +125,19 @@ def inspect_datasets(paths: Sequence[Path], seed: int, progress: Progress) -> In
     return Inspection(replace(dataset, problems=tuple(problems)), classes, samples)
 
 
+def _bins_of(sides_px: Floats) -> Ints:
+    return np.searchsorted(_SIDES_PX, sides_px.round(), "right") - 1
+
+
 def _summaries(dataset: Dataset) -> tuple[ClassSummary, ...]:
-    counts: list[Counter[Split]] = [Counter() for _ in dataset.classes]
+    places: list[list[Place]] = [[] for _ in dataset.classes]
     sides: list[list[float]] = [[] for _ in dataset.classes]
     for sample in dataset.samples:
         if sample.scene_id is not None:
-            counts[sample.scene_id][sample.split] += 1
-        counted = ~sample.ignored
-        for class_id, side in zip(
-            sample.class_ids[counted].tolist(), longer_sides(sample.xyxy[counted]).tolist(), strict=True
-        ):
-            counts[class_id][sample.split] += 1
-            sides[class_id].append(side)
-    return tuple(map(ClassSummary, dataset.classes, counts, map(np.array, sides)))
+            places[sample.scene_id].append((sample, None))
+        class_ids, sides_px = sample.class_ids.tolist(), longer_sides(sample.xyxy).tolist()
+        for row in np.flatnonzero(~sample.ignored).tolist():
+            places[class_ids[row]].append((sample, row))
+            sides[class_ids[row]].append(sides_px[row])
+    counts = (Counter(sample.split for sample, _ in found) for found in places)
+    return tuple(map(ClassSummary, dataset.classes, counts, map(np.array, sides), places))

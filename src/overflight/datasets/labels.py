@@ -61,8 +61,11 @@ class Reading:
     problems: list[Problem] = field(default_factory=list)
     category_names: dict[int | str, str] = field(default_factory=dict)
 
-    def note(self, path: Path, cause: str, detail: object = "", line: int | None = None) -> None:
-        self.problems.append(Problem(path, cause, str(detail), line))
+    def note(
+        self, path: Path, cause: str, detail: object = "", line: int | None = None, on: Path | None = None
+    ) -> None:
+        """`on` is the picture in which the problem can be seen."""
+        self.problems.append(Problem(path, cause, str(detail), line, pictures=(on,) if on else ()))
 
     def note_if_model_labelled(self, path: Path, description: object) -> None:
         if isinstance(description, str) and MODEL_LABELLED in description:

@@ -162,6 +162,7 @@ def across_splits(
                 one.path,
                 f"{cause}, which flatters the score",
                 f"{one.split}, and {other.path} in {other.split}",
+                pictures=(one.path, other.path),
             )
 
 
