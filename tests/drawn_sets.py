@@ -20,7 +20,7 @@ def shapes_picture(rng, side_px=128, sizes_px=(18, 34)):
 
 def write_shapes(folder, names=SHAPES, train=12, val=4, seed=0):
     """A YOLO data set. With one name, both shapes are that class."""
-    rng = np.random.default_rng(seed)
+    rng, scale = np.random.default_rng(seed), (256, 256, 128, 128)
     for split, count in (("train", train), ("val", val)):
         for kind in ("images", "labels"):
             (folder / kind / split).mkdir(parents=True)
@@ -28,8 +28,10 @@ def write_shapes(folder, names=SHAPES, train=12, val=4, seed=0):
             rgb, labels = shapes_picture(rng)
             cv2.imwrite(str(folder / "images" / split / f"{index}.png"), rgb)
             lines = [
-                f"{class_id % len(names)} {(x0 + x1) / 256} {(y0 + y1) / 256} {(x1 - x0) / 128} {(y1 - y0) / 128}"
-                for class_id, x0, y0, x1, y1 in labels
+                "{} {} {} {} {}".format(
+                    class_id % len(names), *np.divide([x + r, y + b, r - x, b - y], scale)
+                )
+                for class_id, x, y, r, b in labels
             ]
             (folder / "labels" / split / f"{index}.txt").write_text("\n".join(lines))
     (folder / "data.yaml").write_text(f"train: images/train\nval: images/val\nnames: [{', '.join(names)}]\n")

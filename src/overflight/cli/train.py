@@ -62,9 +62,8 @@ def train(
         outcome = run.train(order, update)
     for note in outcome.notes:
         say(note)
-    print(
-        f"{outcome.measure} on val: {100 * outcome.int8_score:.1f} as exported, {100 * outcome.float_score:.1f} in float"
-    )
+    exported, in_float = 100 * outcome.int8_score, 100 * outcome.float_score
+    print(f"{outcome.measure} on val: {exported:.1f} as exported, {in_float:.1f} in float")
     print(f"Default threshold: {outcome.card.min_score:g}")
     print(f"Model: {out / finishing.MODEL_FILE}\nReport: {out / finishing.REPORT_FILE}")
 

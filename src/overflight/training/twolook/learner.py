@@ -29,6 +29,8 @@ from overflight.training.twolook.second_lessons import SecondLessons
 _TILING = Tiling(tile_px=2048, fixed=False, stride_px=16, margin_px=64, box_px=BOX_PX)
 _NMS_IOU = 0.45
 _SAYS = (0.7, 0.5, 0.85, 0.3)
+_CANDIDATE_SCORES = (0.4, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1)
+_WORTHWHILE_AP = 0.004
 _CALIBRATION_BATCHES = 8
 
 
@@ -36,7 +38,8 @@ class TwoLookRecipe(DetectorRecipe, frozen=True, kw_only=True):
     first_share: Share = 0.55
     """The first look's share of the budget."""
     second_batch_size: Count = 128
-    candidate_score: Share = 0.15
+    candidate_score: Share | None = None
+    """What the first look must score for the second to look, in place of the one chosen on `val`."""
 
 
 class TwoLookLearner(Learner):
@@ -53,6 +56,7 @@ class TwoLookLearner(Learner):
         recipe: TwoLookRecipe = setup.recipe
         self.network = TwoLooks(len(setup.dataset.classes))
         self._facts = class_facts(setup.dataset, recipe)
+        self._candidate_score = 0.25 if recipe.candidate_score is None else recipe.candidate_score
         self._validation = Validation(setup.dataset)
         self._ground, mistakes = Ground(setup.dataset.split("train").samples, setup.seed), Mistakes()
         self.memory = mistakes.arrays()
@@ -90,6 +94,17 @@ class TwoLookLearner(Learner):
             return round(self._ap50(), 2)
 
         self.network.second.say.fill_(max(_SAYS, key=ap50_with))
+        if self.setup.recipe.candidate_score is None:
+            self._lower_candidate_score_while_it_pays()
+
+    def _lower_candidate_score_while_it_pays(self) -> None:
+        """Each step down costs time. The one that no longer pays on `val` is kept, for other imagery."""
+        before = 0.0
+        for self._candidate_score in _CANDIDATE_SCORES:
+            ap50 = self._ap50()
+            if before and ap50 - before < _WORTHWHILE_AP:
+                return
+            before = ap50
 
     def card(self) -> Card:
         tile = torch.zeros((1, 512, 512, 3), dtype=torch.uint8)
@@ -129,7 +144,7 @@ class TwoLookLearner(Learner):
         return {"first_look_ap50": scores.ap50, "first_look_min_score": scores.best_min_score}
 
     def _bare_card(self, *, both: bool) -> Card:
-        look = cards.SecondLook(CROP_PX, CONTEXT, self.setup.recipe.candidate_score) if both else None
+        look = cards.SecondLook(CROP_PX, CONTEXT, self._candidate_score) if both else None
         detecting = Detecting(_TILING, _NMS_IOU, look)
         return Card(
             architecture=self.setup.architecture, classes=self._facts, min_score=0.5, detecting=detecting
