@@ -192,3 +192,23 @@ def test_a_class_name_stays_text(tmp_path):
 
     assert "<b>x" not in page.read_text(encoding="utf-8") and "&lt;b&gt;x" in page.read_text(encoding="utf-8")
     assert f"'{name}" in sheet.read_text(encoding="utf-8")
+
+
+def test_class_folders_are_scored_by_the_bundled_classifier(tmp_path, model):
+    for name, colour in (("forest", (30, 60, 30)), ("glacier", (240, 240, 250))):
+        (tmp_path / "scenes" / "test" / name).mkdir(parents=True)
+        Image.new("RGB", (64, 64), colour).save(tmp_path / "scenes" / "test" / name / "a.png")
+    outs = [word for kind in ("csv", "html", "png") for word in ("--out", tmp_path / f"scores.{kind}")]
+
+    saved = scores(tmp_path / "scenes", *outs)
+
+    assert (saved["subject"], saved["pictures"]) == ("scenes", 1)
+    assert [(row["label"], row["accuracy"] is None) for row in saved["classes"]] == [
+        ("forest", False),
+        ("glacier", True),
+    ]
+    assert "glacier" in saved["notes"][0] and "Confusion" in (tmp_path / "scores.html").read_text(
+        encoding="utf-8"
+    )
+    refused = evaluate(tmp_path / "scenes", "--model", model)
+    assert refused.exit_code == 2 and "labelled with scenes" in refused.stderr

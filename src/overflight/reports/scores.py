@@ -9,7 +9,8 @@ from overflight.imagery.opening import open_picture
 from overflight.outputs.drawing import overview
 from overflight.reports.charts import Chart, precision_recall_points
 from overflight.reports.confusion import confusion_picture
-from overflight.reports.mistakes import THUMBNAIL_PX, mistake_picture
+from overflight.reports.crops import CROP_PX
+from overflight.reports.mistakes import mistake_picture
 from overflight.reports.tables import Table, percent, rate, score_table
 
 AnyScores = DetectionScores | SceneScores
@@ -35,9 +36,7 @@ def _shown_scenes(scores: SceneScores) -> Shown:
     mistakes = []
     for sample, truth, label, score in scores.mistakes:
         with open_picture(sample.path) as picture:
-            mistakes.append(
-                (overview(picture, THUMBNAIL_PX), f"{truth} as {label} {score:.2f}", sample.path.name)
-            )
+            mistakes.append((overview(picture, CROP_PX), f"{truth} as {label} {score:.2f}", sample.path.name))
     return Shown(
         figures={"Accuracy": percent(scores.accuracy), "Unknown": percent(scores.unknown_share)},
         table=score_table(scores),

@@ -41,7 +41,7 @@ def write_training_report(
     int8_cost = []
     if float_score is not None and int8_score is not None:
         shares = (float_score, int8_score, float_score - int8_score)
-        int8_cost = [["On val", "Float", "INT8", "Lost"], [measure, *map(percent, shares)]]
+        int8_cost = [["On val", "Float", "As exported", "Lost"], [measure, *map(percent, shares)]]
     write_page(
         path,
         "training.html",

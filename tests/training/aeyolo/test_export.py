@@ -27,6 +27,8 @@ def test_the_exported_graphs_compute_what_the_network_does_at_any_size(tmp_path)
     for engine in ENGINES:
         if engine == "openvino":
             pytest.importorskip(engine)
-        int8_scores, int8_boxes = Network(int8.SerializeToString(), 1, engine=engine)(tile=tile)
+        network = Network(int8.SerializeToString(), 1, engine=engine)
+        # A shape that keeps coming is compiled anew, by other passes.
+        int8_scores, int8_boxes = [network(tile=tile) for _ in range(4)][-1]
         assert np.corrcoef(np.log(int8_scores.ravel()), np.log(scores.ravel()))[0, 1] > 0.9
         assert np.median(np.abs(int8_boxes - boxes)) < 1

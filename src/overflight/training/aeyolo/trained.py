@@ -5,6 +5,7 @@ import os
 import cv2
 import numpy as np
 import torch
+from torch.nn.functional import interpolate
 
 from overflight.errors import UsageError
 from overflight.geometry import Floats, Rgb
@@ -39,7 +40,8 @@ def spatial_maps(network: Yolo, rgb: Rgb) -> list[Floats]:
     finally:
         for hook in hooks:
             hook.remove()
-    return [cv2.resize(one[0, 0].sigmoid().numpy(), tile.shape[1::-1])[:height, :width] for one in logits]
+    maps = (interpolate(one.sigmoid(), tile.shape[:2], mode="bilinear") for one in logits)
+    return [one[0, 0, :height, :width].numpy() for one in maps]
 
 
 def drawn_over(rgb: Rgb, weights: Floats) -> Rgb:
