@@ -1,23 +1,36 @@
 """What every benchmark shares: its options, fair timing, and the rows that it reports."""
 
 import argparse
+import os
+import platform
+import re
 import statistics
 import subprocess
 import sys
 import sysconfig
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+from overflight.cores import granted_cores
+from overflight.models.engines import engine_for
+
 CHECKOUT = Path(__file__).resolve().parents[1]
 RESULTS = CHECKOUT / "benchmarks" / "results"
+PAGE = CHECKOUT / "docs" / "performance.md"
 OVERFLIGHT = Path(sysconfig.get_path("scripts")) / "overflight"
 
 _COST_UNITS = ("ms", "s", "min", "MB")
+_HEADLINES = ("speed", "accuracy", "sahi")
+_TABLE = re.compile(r"(?<=<!-- table -->\n).*(?=<!-- end of table -->)", re.DOTALL)
+
+# Commands are timed as pip installs them: with their bytecode compiled.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 # A child's peak memory starts at its parent's, so a small process stands between us and the command.
 _LAUNCHER = """
@@ -31,7 +44,7 @@ sys.exit(status)
 """
 
 
-class Row(msgspec.Struct, frozen=True):
+class Row(msgspec.Struct, frozen=True, omit_defaults=True):
     """One figure, with the peer's and a target where there are any."""
 
     measure: str
@@ -47,7 +60,7 @@ class Row(msgspec.Struct, frozen=True):
     @property
     def ratio(self) -> float | None:
         """How many times our time or memory the peer needs."""
-        return self.peer / self.ours if self.peer is not None and self.unit in _COST_UNITS else None
+        return self.peer / self.ours if self.peer and self.ours and self.unit in _COST_UNITS else None
 
     @property
     def target(self) -> tuple[str, bool] | None:
@@ -59,6 +72,13 @@ class Row(msgspec.Struct, frozen=True):
         if self.at_most is not None:
             return f"≤ {_figure(self.at_most, self.unit)}", self.ours <= self.at_most
         return None
+
+
+class Record(msgspec.Struct, frozen=True):
+    """A topic's last full run."""
+
+    hardware: str
+    rows: Sequence[Row]
 
 
 class Cost(NamedTuple):
@@ -113,15 +133,51 @@ def costs_in_turns(
 
 
 def report(topic: str, rows: Sequence[Row], *, save: bool = True) -> None:
-    """Print the rows, and keep them for the table in docs/performance.md in place of the topic's last."""
-    print(markdown(rows))
+    """Print the rows, and put them in place of the topic's last in results/ and docs/performance.md."""
+    print(_markdown({topic: rows}))
     if save:
         RESULTS.mkdir(exist_ok=True)
-        (RESULTS / f"{topic}.json").write_bytes(msgspec.json.encode(rows))
+        record = msgspec.json.encode(Record(hardware(), rows), enc_hook=float)  # NumPy's scalars.
+        (RESULTS / f"{topic}.json").write_bytes(msgspec.json.format(record, indent=1) + b"\n")
+        _rewrite_table()
 
 
-def markdown(rows: Sequence[Row]) -> str:
-    lines = [("Measure", "Overflight", "Peer", "Ratio", "Target", "Met"), ("---",) * 6, *map(_cells, rows)]
+def in_table_order(topics: Iterable[str]) -> list[str]:
+    return sorted(topics, key=lambda topic: ((*_HEADLINES, topic).index(topic), topic))
+
+
+def hardware() -> str:
+    info = Path("/proc/cpuinfo")
+    facts = dict(re.findall(r"^(.+?)\s*: (.*)$", info.read_text(), re.MULTILINE)) if info.exists() else {}
+    cpu = facts.get("model name") or platform.processor() or platform.machine()
+    flags = {*facts.get("flags", "").split(), *facts.get("Features", "").split()}
+    units = [flag for flag in ("amx_int8", "avx512_vnni", "avx_vnni", "avx2", "asimddp") if flag in flags][:1]
+    family = [f"family {facts['cpu family']}"] if "cpu family" in facts else []
+    engine = engine_for("cpu")
+    return (
+        f"{granted_cores()} cores of {cpu} ({', '.join([platform.machine(), *family, *units])}),"
+        f" with {platform.system()}, Python {platform.python_version()} and {engine} {version(engine)}"
+    )
+
+
+def _rewrite_table() -> None:
+    records = {
+        topic: msgspec.json.decode((RESULTS / f"{topic}.json").read_bytes(), type=Record)
+        for topic in in_table_order(file.stem for file in RESULTS.glob("*.json"))
+    }
+    machines: dict[str, list[str]] = {}
+    for topic, record in records.items():
+        machines.setdefault(record.hardware, []).append(f"`{topic}`")
+    parts = [f"Measured on {machine}: {', '.join(topics)}." for machine, topics in machines.items()]
+    parts.append(_markdown({topic: record.rows for topic, record in records.items()}))
+    page = _TABLE.sub(lambda _: "\n\n".join(parts) + "\n", PAGE.read_text(encoding="utf-8"))
+    PAGE.write_text(page, encoding="utf-8")
+
+
+def _markdown(topics: Mapping[str, Sequence[Row]]) -> str:
+    lines = [("Measure", "Overflight", "Peer", "Ratio", "Target", "Met"), ("---",) * 6]
+    for topic, rows in topics.items():
+        lines += [(f"**`{topic}`**", *[""] * 5), *map(_cells, rows)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 

@@ -98,6 +98,8 @@ def forms(data: Path, rgb: Rgb) -> list[Form]:
     ]
 
     core = openvino.Core()
+    # Left alone, OpenVINO would give the peer one thread of each pair that Overflight uses.
+    every_core = {"INFERENCE_NUM_THREADS": granted_cores(), "ENABLE_HYPER_THREADING": True}
     precisions = (
         ["f32", "bf16"] if "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES") else ["f32"]
     )
@@ -105,16 +107,15 @@ def forms(data: Path, rgb: Rgb) -> list[Form]:
         ("OpenVINO", "yolo26n_openvino_model"),
         ("OpenVINO INT8", "yolo26n_int8_openvino_model"),
     ):
+        xml = folder / name / "yolo26n.xml"
         for precision in precisions:
-            settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": precision}
-            request = core.compile_model(
-                folder / name / "yolo26n.xml", "CPU", settings
-            ).create_infer_request()
+            settings = every_core | {"INFERENCE_PRECISION_HINT": precision}
+            request = core.compile_model(xml, "CPU", settings).create_infer_request()
             call = functools.partial(request.infer, [tensor], share_inputs=True, share_outputs=True)
             found.append(Form(label, folder / name, precision, call))
 
     labelled = {f"{form.name} with {form.float_type}": form for form in found}
-    seconds = in_turns({label: form.bare_network for label, form in labelled.items()}, rounds=2, repeats=3)
+    seconds = in_turns({label: form.bare_network for label, form in labelled.items()}, rounds=2, repeats=2)
     for label, median in seconds.items():
         print(f"YOLO26n, {label}: {median * 1000:.1f} ms", file=sys.stderr)
     return [labelled[label] for label in sorted(seconds, key=seconds.get)]

@@ -41,7 +41,7 @@ def peak_network() -> Network:
     return Network(model.SerializeToString())
 
 
-def call_rows(detector: Detector, data: Path, form: peers.Form, file: Path, rounds: int) -> list[Row]:
+def call_rows(detector: Detector, data: Path, form: peers.Form, file: Path, quick: bool) -> list[Row]:
     busy, airplanes = ground.busy_airport(data, peers.SIDE_PX)
     crowded = max(ground.airplanes(data, "rsod", "test"), key=lambda sample: len(sample.xyxy))
     crowded_rgb = ArrayPicture(ground.pixels(crowded)).read(size=(peers.SIDE_PX, peers.SIDE_PX)).rgb
@@ -56,7 +56,8 @@ def call_rows(detector: Detector, data: Path, form: peers.Form, file: Path, roun
             "first": lambda: first(tile=busy[None]),
             "peak": functools.partial(peak_network(), q0=features),
         }
-        ms = {name: 1000 * seconds for name, seconds in in_turns(calls, rounds, repeats=20).items()}
+        medians = in_turns(calls, rounds=1, repeats=2) if quick else in_turns(calls, rounds=6, repeats=10)
+        ms = {name: 1000 * seconds for name, seconds in medians.items()}
     print(f"The detector finds {len(detector(busy))} of {airplanes} airplanes", file=sys.stderr)
 
     bare = {"peer": ms["bare"], "peer_name": f"YOLO26n's bare network, {form.name}"}
@@ -78,17 +79,15 @@ def call_rows(detector: Detector, data: Path, form: peers.Form, file: Path, roun
     ]
 
 
-def command_rows(model: str, forms: list[peers.Form], file: Path, rounds: int) -> list[Row]:
+def command_rows(model: str, forms: list[peers.Form], file: Path, quick: bool) -> list[Row]:
     """A form that runs fastest may load slowest, so the peer's command is timed in each."""
     yolo = (peers.program("yolo"), "predict", f"source={file}", f"imgsz={peers.SIDE_PX}", "save=False")
-    commands = {
-        "detect": (OVERFLIGHT, "detect", file, "--model", model),
-        "help": (OVERFLIGHT, "--help"),
-        **{form.model.name: (*yolo, "task=detect", f"model={form.model}") for form in forms},
-    }
-    costs = costs_in_turns(commands, rounds, env=peers.ENVIRONMENT)
-    ours, help_page = costs.pop("detect"), costs.pop("help")
-    peer, name = min(costs.values()), "`yolo predict`"
+    commands = {"detect": (OVERFLIGHT, "detect", file, "--model", model), "help": (OVERFLIGHT, "--help")}
+    theirs = {form.model.name: (*yolo, "task=detect", f"model={form.model}") for form in forms}
+    warm_up = costs_in_turns(commands | theirs, 1, env=peers.ENVIRONMENT)
+    commands["peer"] = theirs[min(theirs, key=warm_up.get)]
+    ours, help_page, peer = costs_in_turns(commands, 1 if quick else 3, env=peers.ENVIRONMENT).values()
+    name = "`yolo predict`"
     return [
         Row("`overflight detect one.jpg`, start to exit", ours.seconds, "s", peer.seconds, name, at_most=1),
         Row("The same, peak memory", ours.peak_mb, "MB", peer.peak_mb, name),
@@ -105,8 +104,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "one.jpg")
         Image.fromarray(busy).save(file, quality=90)
-        rows = call_rows(Detector(options.model), options.data, forms[0], file, 1 if options.quick else 8)
-        rows += command_rows(options.model, forms, file, 1 if options.quick else 3)
+        rows = call_rows(Detector(options.model), options.data, forms[0], file, options.quick)
+        rows += command_rows(options.model, forms[:1] if options.quick else forms, file, options.quick)
     report("speed", rows, save=options.model == "airplanes" and not options.quick)
 
 
