@@ -85,9 +85,10 @@ def test_the_papers_protocol_shrinks_the_picture_and_takes_all_points(model, tmp
     assert saved["ap50"] == saved["recall"] == pytest.approx(2 / 3)
 
 
-def test_a_damaged_picture_is_named_and_the_rest_are_scored(data, model):
+@pytest.mark.parametrize("bytes_left", [0, 120])
+def test_a_damaged_picture_is_named_and_the_rest_are_scored(data, model, bytes_left):
     damaged = data / "images" / "test" / "test1.png"
-    damaged.write_bytes(damaged.read_bytes()[:120])
+    damaged.write_bytes(damaged.read_bytes()[:bytes_left])
 
     result = evaluate(data, "--model", model)
 

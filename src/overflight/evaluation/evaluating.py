@@ -1,10 +1,11 @@
 """A model, or another tool's predictions, scored on a data set's held-out pictures."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from overflight.datasets.checking import UNREADABLE
 from overflight.datasets.dataset import Dataset
 from overflight.datasets.loading import usable
 from overflight.datasets.runs import scoring_set
@@ -62,6 +63,7 @@ def evaluate_model(
         raise UsageError("--protocol and --gsd are for detectors")
     if protocol == "paper" and gsd_m:
         raise UsageError("--protocol paper shrinks every picture to one size, so it takes no --gsd")
+    whole, failures = _without_unreadable(whole)
     scoring = scoring_set(
         whole,
         split=split,
@@ -69,7 +71,7 @@ def evaluate_model(
         trained_on=model.card.trained_on.fingerprints,
         progress=progress,
     )
-    dataset, failures = scoring.dataset, list[InputError]()
+    dataset = scoring.dataset
     notes = []
     if scoring.trained_count:
         notes.append(
@@ -95,8 +97,7 @@ def evaluate_model(
             detector = Detector(model, min_score=min_score, threads=threads, device=device)
             scores = evaluate_detector(detector, dataset, gsd_m=gsd_m, **options)
         notes += _detection_notes(dataset, model.card.class_names, scores)
-    if failures:
-        notes.append(f"left out: {counted(len(failures), 'picture')} that could not be used")
+    notes += _left_out(failures)
     return Evaluation(model.name, _named(whole), scoring.split, protocol, scores, notes, failures, model.card)
 
 
@@ -108,6 +109,7 @@ def evaluate_predictions(
     min_score: float | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
+    whole, failures = _without_unreadable(usable(whole))
     scoring = scoring_set(whole, split=split, progress=progress)
     dataset = scoring.dataset
     if dataset.task != "detect":
@@ -120,8 +122,19 @@ def evaluate_predictions(
     )
     if min_score is None:
         notes.append("the threshold is the best one for these very pictures; set another with --min-score")
-    notes += _detection_notes(dataset, found[0].classes, scores)
-    return Evaluation(str(path), _named(whole), scoring.split, "default", scores, notes)
+    notes += _detection_notes(dataset, found[0].classes, scores) + _left_out(failures)
+    return Evaluation(str(path), _named(whole), scoring.split, "default", scores, notes, failures)
+
+
+def _without_unreadable(dataset: Dataset) -> tuple[Dataset, list[InputError]]:
+    """A picture that does not open may belong to the split that is scored, so it is a failure."""
+    failures = [InputError(one.path, one.detail) for one in dataset.problems if one.cause == UNREADABLE]
+    others = tuple(one for one in dataset.problems if one.cause != UNREADABLE)
+    return replace(dataset, problems=others), failures
+
+
+def _left_out(failures: Sequence[InputError]) -> list[str]:
+    return [f"left out: {counted(len(failures), 'picture')} that could not be used"] if failures else []
 
 
 def _named(dataset: Dataset) -> str:
