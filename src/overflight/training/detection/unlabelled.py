@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from overflight.datasets.dataset import Dataset, Sample
+from overflight.datasets.labels import UNLABELLED_FILE
 from overflight.detections import Detections
 from overflight.geometry import ious
 from overflight.imagery.opening import open_picture
@@ -16,7 +17,6 @@ from overflight.outputs.writers import open_writers
 from overflight.result import Result
 from overflight.text import counted
 
-UNLABELLED_FILE = "unlabelled.geojson"
 _SAME_OBJECT_IOU = 0.2
 
 
