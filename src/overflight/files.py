@@ -11,7 +11,7 @@ from overflight.errors import OverflightError
 
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
-    """Yield a draft path beside `path`, with its extension; it replaces `path` only if the block ends well."""
+    """Yield a draft beside `path`, with its extension; it replaces `path` only if the block ends well."""
     draft = path.with_name(f".{uuid.uuid4().hex[:12]}.draft{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,9 +1,13 @@
 """What every source of pixels offers, from a thumbnail to a raster of many gigabytes."""
 
 from abc import ABC, abstractmethod
+from datetime import datetime, timedelta
 from typing import NamedTuple, Protocol
 
 from overflight.geometry import Floats, Mask, Rgb, Window
+
+ONE_PASS = timedelta(minutes=10)
+"""A satellite crosses a country in this time; its next pass, or another's, is a new look at the ground."""
 
 
 class Placement(Protocol):
@@ -42,6 +46,8 @@ class Picture(ABC):
     """Metres on the ground that a pixel spans along x and y; None unless it can be relied on."""
     date: str | None = None
     """When it was taken, as YYYY-MM-DD."""
+    taken: datetime | None = None
+    """The moment, where a raster tells it."""
     in_strips: bool = False
     """True where reading any window costs as much as reading its rows in full."""
 

@@ -2,10 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from overflight.detections import Detections
 from overflight.picture import Picture
 from overflight.scene import Scene, SceneMap
+
+
+class AreaCount(NamedTuple):
+    found: int
+    share: float
+    """Of the area that had valid pixels."""
+
+    @property
+    def is_partial(self) -> bool:
+        return self.share < 0.99
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,5 +29,5 @@ class Result:
     frame: int | None = None
     """Counted from 0, for video."""
     time_s: float | None = None
-    counts: Mapping[str, int | None] | None = None
+    counts: Mapping[str, AreaCount | None] | None = None
     """Detections in each named area; None for an area that the picture does not cover."""

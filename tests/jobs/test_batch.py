@@ -45,6 +45,9 @@ class Echo:
             raise InputError(picture.name, "a block is unreadable")
         return part
 
+    def abandon(self):
+        pass
+
     def result(self, picture, answers):
         assert picture.name in self.opened
         return picture.name, answers

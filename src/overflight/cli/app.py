@@ -1,6 +1,9 @@
 """The `overflight` command: its subcommands, and how their errors become messages and exit statuses."""
 
+import io
 import signal
+import sys
+import warnings
 from typing import Annotated, Any
 
 import typer
@@ -13,6 +16,7 @@ from overflight.cli.evaluate import evaluate
 from overflight.cli.export import export
 from overflight.cli.inspect import inspect
 from overflight.cli.progress import say
+from overflight.cli.redundancy import redundancy
 from overflight.cli.serve import serve
 from overflight.cli.train import train
 from overflight.cli.watch import watch
@@ -43,7 +47,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo, detect, classify, watch, train, evaluate, export, inspect, serve):
+for command in (demo, detect, classify, watch, train, evaluate, export, inspect, redundancy, serve):
     app.command()(command)
 
 
@@ -67,4 +71,8 @@ def _overflight(
 def main() -> None:
     # A scheduler or `docker stop` then ends the work as Ctrl-C does, with its progress kept.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Pillow's remarks on a file's tags name no file, and what matters becomes our own error.
+    warnings.filterwarnings("ignore", module="PIL")
     app()

@@ -21,7 +21,9 @@ def run_batch(request: "Request") -> None:
     run, tally = summary.run, summary.tally
     if tally.counts:
         inputs = counted(len(tally.counts), "input")
-        if request.task == "detect":
+        if all(count.is_outside for count in tally.counts):
+            say(f"Nothing was searched: no input covers an area of {request.within}.")
+        elif request.task == "detect":
             say(f"Found in {inputs}: {counts_in_words(tally.totals) or 'nothing'}.")
         elif request.out:
             say(f"Classified {inputs}.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from overflight.cli import options
+from overflight.cli import options, raster_options
 from overflight.cli.batch import run_batch
 
 Top = Annotated[int, typer.Option("--top", metavar="K", min=1, help="List the K likeliest classes.")]
@@ -17,6 +17,9 @@ def classify(
     min_score: options.MinScore = None,
     top: Top = 1,
     gsd: options.Gsd = None,
+    bands: raster_options.Bands = None,
+    date: raster_options.Date = None,
+    cluster: raster_options.Cluster = None,
     threads: options.Threads = None,
     device: options.Device = "cpu",
 ) -> None:
@@ -38,5 +41,8 @@ def classify(
         device=device,
         top=top,
         gsd_m=gsd,
+        bands=raster_options.band_numbers(bands),
+        date=date,
+        cluster=cluster,
     )
     run_batch(request)

@@ -1,6 +1,6 @@
 """`overflight detect`."""
 
-from overflight.cli import options
+from overflight.cli import options, raster_options
 from overflight.cli.batch import run_batch
 
 
@@ -10,6 +10,11 @@ def detect(
     model: options.Model = "airplanes",
     min_score: options.MinScore = None,
     gsd: options.Gsd = None,
+    bands: raster_options.Bands = None,
+    within: raster_options.Within = None,
+    counts: raster_options.Counts = None,
+    date: raster_options.Date = None,
+    cluster: raster_options.Cluster = None,
     threads: options.Threads = None,
     device: options.Device = "cpu",
 ) -> None:
@@ -30,5 +35,10 @@ def detect(
         threads=threads,
         device=device,
         gsd_m=gsd,
+        bands=raster_options.band_numbers(bands),
+        date=date,
+        within=within,
+        counts=counts,
+        cluster=cluster,
     )
     run_batch(request)

@@ -39,6 +39,8 @@ def layer_names(path: Path) -> list[str]:
 
 def read_layer(path: Path, layer: str | None = None) -> Layer:
     with _reading(path) as source:
+        # GeoJSON has one layer, which without a name is given a new one at every opening.
+        layer = layer if isinstance(source, Path) else None
         facts, _, wkb, values = pyogrio.raw.read(source, layer=layer, force_2d=True, datetime_as_string=True)
         geometries = shapely.from_wkb([] if wkb is None else wkb)
     crs = facts["crs"]

@@ -1,6 +1,9 @@
 """Open a raster with GDAL, which left to itself follows whatever a file names, onto the network too."""
 
+import logging
 import os
+import re
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -97,7 +100,8 @@ def remote_file(url: str, name: str) -> GdalFile:
         raise InputError(name, "a raster's URL starts with http:// or https://")
     drivers = tuple(_DRIVERS[kind] for kind in _SELF_CONTAINED)
     file = GdalFile(name, f"/vsicurl/{url}", drivers, _NO_SIDECARS | _PATIENT)
-    with file.settings("cannot be fetched as a GeoTIFF, JPEG 2000 or NITF file"), file.open() as dataset:
+    failure = "cannot be fetched as a GeoTIFF, JPEG 2000 or NITF file"
+    with file.settings(failure), _every_tag_read(name), file.open() as dataset:
         _refuse_outside_overviews(dataset, name)
     return file
 
@@ -119,9 +123,29 @@ def _check(
             except InputError as error:
                 raise (error if depth else InputError(name, f"needs {error}")) from error
     file = GdalFile(name, path, (_DRIVERS[kind],), options)
-    with file.settings(), file.open() as dataset:
+    with file.settings(), _every_tag_read(name), file.open() as dataset:
         _refuse_outside_overviews(dataset, name)
         files.update(dict.fromkeys([path, *map(Path, dataset.files)]))
+
+
+@contextmanager
+def _every_tag_read(name: str) -> Iterator[None]:
+    """GDAL only logs a tag that is cut off, and goes on without the raster's position, date or nodata."""
+    lost, thread = [], threading.get_ident()
+
+    def watch(record: logging.LogRecord) -> bool:
+        if record.thread == thread:
+            lost.extend(re.findall('IO error during reading of "(.*?)"', record.getMessage()))
+        return True
+
+    log = logging.getLogger("rasterio._env")
+    log.addFilter(watch)
+    try:
+        yield
+    finally:
+        log.removeFilter(watch)
+    if lost:
+        raise InputError(name, f"is truncated or damaged (its tag {lost[0]} cannot be read)")
 
 
 def _refuse_outside_overviews(dataset: DatasetReader, name: str) -> None:

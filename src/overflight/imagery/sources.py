@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -27,6 +28,17 @@ def is_url(source: str | os.PathLike[str]) -> bool:
 def shown_name(source: str) -> str:
     """What a source is called in results. A URL loses its password and its query, which may be a token."""
     return re.sub(r"(?<=://)[^/]*@|[?#].*", "", source) if is_url(source) else source
+
+
+def shown_names(sources: Iterable[str]) -> dict[str, str]:
+    """Each source's `shown_name`, numbered where URLs differ only in what is not shown."""
+    names: dict[str, str] = {}
+    uses: Counter[str] = Counter()
+    for source in sources:
+        name = shown_name(source)
+        uses[name] += 1
+        names[source] = name if uses[name] == 1 else f"{name}#{uses[name]}"
+    return names
 
 
 def files_of(picture: Picture) -> list[Path]:

@@ -44,7 +44,7 @@ def cell_px_of(card: Card, picture: Picture) -> tuple[int, int]:
     ground_m, gsd_m = card.classifying.ground_m, picture.gsd_m or (1.0, 1.0)
     if ground_m is None or picture.gsd_m is None:
         ground_m = _PLAIN_CELL_PX * max(gsd_m)
-    if ground_m / max(gsd_m) < LEAST_CELL_PX:
+    if round(ground_m / max(gsd_m)) < LEAST_CELL_PX:
         raise InputError(
             picture.name,
             f"too coarse for a scene map: a pixel is {max(gsd_m):.3g} m on the ground, and this model's"
@@ -79,7 +79,7 @@ def map_parts(classifier: Classifier, picture: Picture) -> list[Window]:
 def map_part(classifier: Classifier, picture: Picture, part: Window) -> Detections:
     """A box for each cell of `part` that is mostly valid."""
     cell_width, cell_height = cell_px_of(classifier.card, picture)
-    classes, side = _classes(classifier), classifier.input_px
+    classes, side = classes_of(classifier), classifier.input_px
 
     def view_of(cell: Window) -> Window:
         """A cell that the raster's edge cuts short is judged with the ground before it, to keep the scale."""
@@ -117,8 +117,8 @@ def joined_map(classifier: Classifier, picture: Picture, found: Sequence[Detecti
     for cells in found:
         columns, rows = (cells.xyxy[:, :2].astype(np.intp) // cell_px).T
         class_ids[rows, columns], scores[rows, columns] = cells.class_ids, cells.scores
-    return SceneMap(class_ids, scores, _classes(classifier), cell_px, picture.placement)
+    return SceneMap(class_ids, scores, classes_of(classifier), cell_px, picture.placement)
 
 
-def _classes(classifier: Classifier) -> tuple[str, ...]:
+def classes_of(classifier: Classifier) -> tuple[str, ...]:
     return (*classifier.card.class_names, UNKNOWN)

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from overflight.errors import InputError
 from overflight.imagery.opening import check_options
-from overflight.imagery.sources import find_sources
-from overflight.inference.classifier import Classifier
-from overflight.inference.detector import Detector
+from overflight.imagery.sources import find_sources, shown_names
 from overflight.jobs.batch import Progress, outcomes_of
 from overflight.jobs.journal import journal_path, opened_journal
 from overflight.jobs.request import Request
-from overflight.jobs.works import Classifying, Detecting, Work
+from overflight.jobs.survey import Survey
+from overflight.jobs.works import opened_work
 from overflight.outputs.run import Run
 from overflight.outputs.tally import Tally
 from overflight.outputs.terminal import terminal_writer
@@ -33,25 +32,22 @@ def analyse(request: Request, progress: Progress, note: Callable[[str], None]) -
     for path in request.out:
         format_of(path, request.task)
     sources = find_sources(request.sources)
-    names = [source.source if isinstance(source, InputError) else source for source in sources]
-    check_targets(request.out, [*names, request.model])
+    names = shown_names(source.source if isinstance(source, InputError) else source for source in sources)
+    inputs = list(names.values())
+    check_targets(request.targets, filter(None, [*names, request.model, request.within]))
+    survey = Survey(request.within, request.counts, inputs, note)
 
     tally, failures = Tally(), []
     with ExitStack() as stack:
-        journal = stack.enter_context(opened_journal(journal_path(request.out, request.sources), note))
-        work: Work = (
-            Detecting(Detector, request, names, journal)
-            if request.task == "detect"
-            else Classifying(Classifier, request, names, journal)
-        )
+        journal = stack.enter_context(opened_journal(journal_path(request.targets, request.sources), note))
+        work = stack.enter_context(opened_work(request, names, journal, survey.windows))
         model, min_score = work.analyst.model, work.analyst.min_score
-        run = Run(
-            request.task, model.name, model.card.class_names, min_score, names, request.top, failures=failures
-        )
+        classes = model.card.class_names
+        run = Run(request.task, model.name, classes, min_score, inputs, request.top, failures=failures)
         writers = stack.enter_context(open_writers(request.out, run))
         write = writers.write if request.out else stack.enter_context(terminal_writer(run))
         outcomes = stack.enter_context(closing(outcomes_of(sources, work, lambda *_: iter(()), progress)))
-        for outcome in outcomes:
+        for outcome in survey.counted(outcomes):
             try:
                 if isinstance(outcome, InputError):
                     raise outcome
@@ -60,4 +56,6 @@ def analyse(request: Request, progress: Progress, note: Callable[[str], None]) -
             except InputError as error:
                 failures.append(error)
                 note(f"error: {error}")
-    return Summary(run, tally, [destination(path, run) for path in request.out if path in writers.filled])
+        counts = survey.write_counts(classes)
+    written = [destination(path, run) for path in request.out if path in writers.filled]
+    return Summary(run, tally, [*written, *filter(None, [counts])])

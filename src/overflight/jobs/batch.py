@@ -88,6 +88,7 @@ def _started_ahead(
     try:
         yield in_order()
     finally:
+        work.abandon()
         pool.shutdown(cancel_futures=True)
         for entry in ahead:
             if isinstance(entry, _Still):

@@ -1,4 +1,4 @@
-"""Search the parts of pictures on a running Ray cluster. Order, resuming and merging stay with the caller."""
+"""Analyse pictures' parts on a running Ray cluster. Order, resuming and merging stay with the caller."""
 
 import logging
 import os
@@ -6,14 +6,18 @@ import signal
 import socket
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
-from overflight.detections import Detections
+import cv2
+
 from overflight.errors import InputError, OverflightError, UsageError, require_extra
 from overflight.geometry import Window
 from overflight.imagery.sources import files_of
+from overflight.inference.classifier import Classifier
 from overflight.inference.detector import Detector
+from overflight.jobs.journal import Arrays
 from overflight.models.model_file import Model
 from overflight.picture import Picture
 
@@ -24,15 +28,18 @@ _WITHOUT_NODES_S = 120
 _PARTS_A_CORE = 2
 _MOST_WORKERS = 512
 
-_node_detectors: dict[tuple[str, str], Detector] = {}
+Answering = Callable[[Any, Picture, Window], Arrays]
+"""Takes a detector or a classifier first. A node imports it by its name."""
+
+_node_analysts: dict[tuple[str, float, str], Detector | Classifier] = {}
 
 
 class Cluster:
-    """A context manager whose `detect_part` stands in for the detector's, from `workers` threads at once."""
+    """A context manager whose `answer` may be called from `workers` threads at once."""
 
-    def __init__(self, address: str, detector: Detector, device: str = "cpu") -> None:
+    def __init__(self, address: str, analyst: Detector | Classifier, device: str = "cpu") -> None:
         require_extra("ray")
-        self._address, self._detector, self._device = address, detector, device
+        self._address, self._analyst, self._device = address, analyst, device
         self._resource = "CPU" if device == "cpu" else "GPU"
         self._closed = threading.Event()
 
@@ -52,34 +59,40 @@ class Cluster:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_terminate)
         self._ray: Any = ray
-        self._model = ray.put(self._detector.model)
+        self._model = ray.put(self._analyst.model)
         needs = {"num_cpus": 1, "num_gpus": int(self._resource == "GPU")}
-        self._task = ray.remote(**needs, max_retries=_RETRIES, scheduling_strategy="SPREAD")(_detect_on_node)
+        self._task = ray.remote(**needs, max_retries=_RETRIES, scheduling_strategy="SPREAD")(_on_node)
         self.workers = min(max(1, self._capacity()) * _PARTS_A_CORE, _MOST_WORKERS)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._closed.set()
+        self.abandon()
         self._ray.shutdown()
 
-    def detect_part(self, picture: Picture, part: Window) -> Detections:
+    def abandon(self) -> None:
+        """Let every waiting call return."""
+        self._closed.set()
+
+    def answer(self, answering: Answering, picture: Picture, part: Window) -> Arrays:
         """Ray runs a part again on another node if its node is lost."""
         if hasattr(picture, "stretch"):
             picture.stretch()  # sampled once, here, and sent along
-        sizes = _file_sizes(picture)
+        settings = (self._model, self._analyst.min_score, self._device)
         try:
-            answer = self._awaited(self._task.remote(self._model, self._device, picture, sizes, part))
+            answer = self._awaited(
+                self._task.remote(answering, *settings, picture, _file_sizes(picture), part)
+            )
         except self._ray.exceptions.RayError as error:
             raise OverflightError(f"the Ray cluster failed on {picture.name}: {_gist(error)}") from error
         if isinstance(answer, OverflightError):
             raise answer
         return answer
 
-    def _awaited(self, task: Any) -> Detections | OverflightError:
+    def _awaited(self, task: Any) -> Arrays | OverflightError:
         had_nodes_s = time.monotonic()
         while not self._closed.is_set():
             try:
-                return self._ray.get(task, timeout=2)
+                return self._ray.get(task, timeout=0.5)
             except self._ray.exceptions.GetTimeoutError:
                 if self._capacity():
                     had_nodes_s = time.monotonic()
@@ -91,9 +104,15 @@ class Cluster:
         return int(self._ray.cluster_resources().get(self._resource, 0))
 
 
-def _detect_on_node(
-    model: Model, device: str, picture: Picture, sizes: dict[str, int | None], part: Window
-) -> Detections | OverflightError:
+def _on_node(
+    answering: Answering,
+    model: Model,
+    min_score: float,
+    device: str,
+    picture: Picture,
+    sizes: dict[str, int | None],
+    part: Window,
+) -> Arrays | OverflightError:
     """Our own errors come back as values, which Ray does not wrap in a traceback."""
     node = socket.gethostname()
     for path, size in _file_sizes(picture).items():
@@ -101,10 +120,12 @@ def _detect_on_node(
             problem = "cannot see" if size is None else "sees a different file at"
             return InputError(picture.name, f"node {node} {problem} {path}: every node needs it at that path")
     try:
-        if (model.digest, device) not in _node_detectors:
-            _node_detectors[model.digest, device] = Detector(model, threads=1, device=device)
+        if (key := (model.digest, min_score, device)) not in _node_analysts:
+            cv2.setNumThreads(1)
+            kind = Detector if model.card.task == "detect" else Classifier
+            _node_analysts[key] = kind(model, min_score=min_score, threads=1, device=device)
         with picture:
-            return _node_detectors[model.digest, device].detect_part(picture, part)
+            return answering(_node_analysts[key], picture, part)
     except InputError as error:
         return InputError(error.source, f"{error.cause}, on node {node}")
     except OverflightError as error:

@@ -29,3 +29,8 @@ class Request:
 
     every_s: float | None = None
     camera: CameraOptions = field(default_factory=CameraOptions)
+
+    @property
+    def targets(self) -> list[Path]:
+        """Every file to write."""
+        return [*self.out, *filter(None, [self.counts])]

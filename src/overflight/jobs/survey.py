@@ -1,43 +1,37 @@
 """A batch of scenes as one survey: only inside named areas, each object once, counted by scene and area."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from overflight.errors import InputError, UsageError
-from overflight.files import written_whole
 from overflight.geometry import Mask, Window
 from overflight.imagery.sources import is_video
-from overflight.outputs.spreadsheet import opened_sheet
+from overflight.outputs.counts import CountsTable
 from overflight.picture import Picture
-from overflight.result import Result
-from overflight.text import printable
+from overflight.result import AreaCount, Result
 
 if TYPE_CHECKING:
     from overflight.ground.areas import Overlap
 
-COUNT_FIELDS = ("image", "date", "area", "count", "valid_share", "counted_elsewhere", "note")
 _MASK_SIDE_PX = 1024
-
-_Row = dict[str, Any]
 
 
 class Survey:
     def __init__(
-        self, within: Path | None, counts: Path | None, inputs: Sequence[str], classes: Sequence[str]
+        self, within: Path | None, counts: Path | None, inputs: Sequence[str], note: Callable[[str], None]
     ) -> None:
         if (within or counts) and (video := next(filter(is_video, inputs), None)):
             raise UsageError(f"{video}: --within and --counts are for pictures and rasters, not for video")
         if counts and counts.suffix.lower() != ".csv":
             raise UsageError(f"{counts}: --counts writes a file that ends in .csv")
-        self._counts, self._classes = counts, classes
-        self._order = {name: number for number, name in enumerate(inputs)}
+        self._counts, self._note, self._is_batch = counts, note, len(inputs) > 1
+        self._table = CountsTable(inputs)
         self._dates: dict[str, str | None] = {}
-        self._rows: list[tuple[str, list[_Row]]] = []
         self._areas = None
         if within:
             from overflight.ground.areas import Areas
@@ -53,25 +47,38 @@ class Survey:
         return [overlap.window for overlap in self._areas.overlaps(picture).values()]
 
     def counted(self, outcomes: Iterable[Result | InputError]) -> Iterator[Result | InputError]:
-        """The outcomes without repeats and without what lies outside the areas. The counts are written last.
+        """The outcomes without repeats and without what lies outside the areas.
 
         A dated raster waits, closed, for the others: a later one may show an airplane whole that it cuts.
         """
         waiting: list[Result] = []
+        undated: list[Result] = []
         for outcome in outcomes:
             if isinstance(outcome, InputError):
                 yield self._failed(outcome)
             elif outcome.detections is None or outcome.frame is not None:
                 yield outcome
-            elif waiting or (len(self._order) > 1 and _may_be_part(outcome.picture)):
-                waiting.append(outcome)
             else:
-                yield self._finished(outcome, np.ones(len(outcome.detections), bool))
-        for result, is_first in zip(waiting, _first_sightings(waiting), strict=True):
+                is_part = self._is_batch and _is_map(outcome.picture)
+                if is_part and not outcome.picture.date:
+                    undated.append(outcome)
+                if waiting or (is_part and outcome.picture.date):
+                    waiting.append(outcome)
+                else:
+                    yield self._finished(outcome, np.ones(len(outcome.detections), bool))
+        kept = _first_sightings([one for one in waiting if one.picture.date and _is_map(one.picture)])
+        for result in waiting:
             with result.picture:
-                yield self._finished(result, is_first)
-        if self._counts:
-            self._write(self._counts)
+                yield self._finished(result, kept.get(result, np.ones(len(result.detections or ()), bool)))
+        if repeats := sum(int((~mask).sum()) for mask in _first_sightings(undated).values()):
+            self._note(
+                f"Scenes with no date overlap, and repeat {repeats:,} of each other's detections."
+                " If they are parts of one acquisition, give --date to have each once."
+            )
+
+    def write_counts(self, classes: Sequence[str]) -> Path | None:
+        """The file, if one was asked for and written."""
+        return self._counts if self._counts and self._table.write(self._counts, classes) else None
 
     def _finished(self, result: Result, is_first: Mask) -> Result | InputError:
         picture, found = result.picture, result.detections
@@ -84,26 +91,22 @@ class Survey:
             return self._failed(error)
         inside = self._areas.holding(found.lonlat) if self._areas else np.ones((1, len(found)), bool)
 
-        rows = []
+        counts: dict[str, AreaCount | None] = dict.fromkeys(self._area_names)
         for name, members in zip(self._area_names, inside, strict=True):
-            row = {"date": picture.date, "area": name, "valid_share": round(shares.get(name, 0.0), 4)}
-            if shares.get(name) or members.any():
-                counts = np.bincount(found.class_ids[members & is_first], minlength=len(self._classes))
-                row |= {"count": int(counts.sum()), "counted_elsewhere": int((members & ~is_first).sum())}
-                if len(self._classes) > 1:
-                    row |= {
-                        f"count_{label}": n for label, n in zip(self._classes, counts.tolist(), strict=True)
-                    }
+            if (share := shares.get(name, 0.0)) or members.any():
+                by_class = np.bincount(found.class_ids[members & is_first], minlength=len(found.classes))
+                by_label = dict(zip(found.classes, by_class.tolist(), strict=True))
+                elsewhere = int((members & ~is_first).sum())
+                self._table.add(picture.name, picture.date, name, share, by_label, elsewhere)
+                counts[name] = AreaCount(int(by_class.sum()), share)
             else:
-                row["note"] = "not covered"
-            rows.append(row)
-        self._rows.append((picture.name, rows))
+                self._table.add_uncovered(picture.name, picture.date, name)
         if self._areas is None:
             return replace(result, detections=found[is_first])
         names = np.array(self._area_names)
         areas = np.array(["; ".join(names[holders]) for holders in inside.T], np.str_)
         found = replace(found, columns={**found.columns, "area": areas})[is_first & inside.any(axis=0)]
-        return replace(result, detections=found, counts={row["area"]: row.get("count") for row in rows})
+        return replace(result, detections=found, counts=counts)
 
     def _valid_shares(self, picture: Picture) -> dict[str, float]:
         if self._areas is None:
@@ -113,40 +116,26 @@ class Survey:
         return {name: overlap.share * _valid_share(picture, overlap) for name, overlap in overlaps}
 
     def _failed(self, error: InputError) -> InputError:
-        date = self._dates.get(error.source)
-        rows = [{"date": date, "area": name, "note": error.cause} for name in self._area_names]
-        self._rows.append((error.source, rows))
+        for name in self._area_names:
+            self._table.add_failed(error.source, self._dates.get(error.source), name, error.cause)
         return error
 
-    def _write(self, path: Path) -> None:
-        if path.exists() and not any("valid_share" in row for _, rows in self._rows for row in rows):
-            return
-        fields = [*COUNT_FIELDS, *(f"count_{label}" for label in self._classes if len(self._classes) > 1)]
-        with written_whole(path) as draft, opened_sheet(draft, fields) as sheet:
-            for image, rows in sorted(self._rows, key=lambda entry: self._order.get(entry[0], math.inf)):
-                columns = {field: [row.get(field) for row in rows] for field in fields}
-                columns["note"] = [note and printable(note) for note in columns["note"]]
-                sheet.add(columns | {"image": [printable(image)] * len(rows)})
 
-
-def _may_be_part(picture: Picture) -> bool:
-    """Whether it is a dated map raster. Without a date, overlapping ones may as well be years apart."""
-    if not (picture.date and picture.placement and picture.gsd_m):
+def _is_map(picture: Picture) -> bool:
+    if not (picture.placement and picture.gsd_m):
         return False
     from overflight.ground.maps import MapPlacement
 
     return isinstance(picture.placement, MapPlacement)
 
 
-def _first_sightings(results: Sequence[Result]) -> list[Mask]:
-    if not results:
-        return []
+def _first_sightings(results: Sequence[Result]) -> dict[Result, Mask]:
+    if len(results) < 2:
+        return {}
     from overflight.tracking.acquisitions import first_sightings
 
-    found = {result: result.detections for result in results if result.detections is not None}
-    parts = [result for result in found if _may_be_part(result.picture)]
-    masks = dict(zip(parts, first_sightings([(part.picture, found[part]) for part in parts]), strict=True))
-    return [masks.get(result, np.ones(len(found[result]), bool)) for result in results]
+    parts = [(result.picture, result.detections) for result in results if result.detections is not None]
+    return dict(zip(results, first_sightings(parts), strict=True))
 
 
 def _coarse_valid(picture: Picture, window: Window) -> Mask | None:

@@ -56,16 +56,22 @@ def features_of(result: Result, top: int = 1) -> Features:
             "cannot go on a map, because it has no position (no georeferencing, world file or GPS tags);"
             " .csv and .json give pixels",
         )
-    columns = columns_of(result, top)
     if result.detections is not None:
-        layer, xyxy = "detections", result.detections.xyxy
-        columns = columns | {name: columns.get(name, []) for name in ("width_m", "height_m")}
+        layer, shapes, columns = "detections", _boxes(result.detections.xyxy), columns_of(result)
+        columns |= {name: columns.get(name, []) for name in ("width_m", "height_m")}
+    elif result.scene_map is not None:
+        from overflight.outputs.scene_polygons import scene_polygons
+
+        layer, (shapes, columns) = "scenes", scene_polygons(result)
     else:
-        layer, xyxy = "scenes", np.array([picture.bounds])
-    shapes = shapely.polygons(corners(xyxy.astype(np.float64)))
+        layer, shapes, columns = "scenes", _boxes(np.array([picture.bounds])), columns_of(result, top)
     own = {name: values for name, values in columns.items() if name not in ("image", *BOX_FIELDS)}
     source = {"source": columns["image"], "date": [picture.date] * len(shapes)}
     return Features(layer, shapes, own | source, picture.placement)
+
+
+def _boxes(xyxy: Floats) -> Shapes:
+    return shapely.polygons(corners(xyxy.astype(np.float64)))
 
 
 def _moved(shapes: Shapes, move: Callable[[Floats], Floats]) -> Shapes:

@@ -6,6 +6,7 @@ import numpy as np
 
 from overflight.detections import Detections
 from overflight.geometry import Floats, centres
+from overflight.ground.scale import distances_m
 from overflight.picture import Placement
 from overflight.result import Result
 from overflight.scene import Scene, SceneMap
@@ -17,9 +18,6 @@ Columns = dict[str, list[Any]]
 BOX_FIELDS = ("x_min", "y_min", "x_max", "y_max")
 DETECTION_FIELDS = ("image", "label", "score", *BOX_FIELDS, "longitude", "latitude")
 SCENE_FIELDS = ("image", "label", "score")
-
-_EQUATOR_RADIUS_M = 6_378_137.0
-_ECCENTRICITY_SQUARED = 0.00669437999014
 
 
 def columns_of(result: Result, top: int = 1) -> Columns:
@@ -108,10 +106,6 @@ def _size_columns(placement: Placement, xyxy: Floats) -> Columns:
     """Each box's sides on the WGS 84 ellipsoid, measured through its centre."""
     x, y = centres(xyxy).T
     ends = np.stack([xyxy[:, 0], y, xyxy[:, 2], y, x, xyxy[:, 1], x, xyxy[:, 3]], axis=1)
-    longitude, latitude = np.radians(placement.lonlat(ends.reshape(-1, 2))).T
-    radius = _EQUATOR_RADIUS_M / np.sqrt(1 - _ECCENTRICITY_SQUARED * np.sin(latitude) ** 2)
-    from_axis = radius * np.cos(latitude)
-    north = radius * (1 - _ECCENTRICITY_SQUARED) * np.sin(latitude)
-    points = np.stack([from_axis * np.cos(longitude), from_axis * np.sin(longitude), north], axis=1)
-    widths, heights = listed(np.linalg.norm(points[1::2] - points[::2], axis=1).reshape(-1, 2).T, 2)
+    lonlat = placement.lonlat(ends.reshape(-1, 2))
+    widths, heights = listed(distances_m(lonlat[::2], lonlat[1::2]).reshape(-1, 2).T, 2)
     return {"width_m": widths, "height_m": heights}

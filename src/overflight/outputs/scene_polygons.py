@@ -34,5 +34,4 @@ def scene_polygons(result: Result) -> tuple[NDArray[Any], Columns]:
         "label": [scene_map.classes[int(class_id)] for _, class_id in patches],
         "score": listed(scores, 4),
         "cells": cells.tolist(),
-        "date": [picture.date] * len(shapes),
     }

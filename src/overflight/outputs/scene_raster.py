@@ -16,9 +16,8 @@ from overflight.files import written_whole
 from overflight.ground.maps import AffinePlacement
 from overflight.imagery.sources import is_video
 from overflight.outputs.drawing import colour_of
-from overflight.outputs.pictures import targets_of
 from overflight.outputs.run import Run, Write
-from overflight.outputs.writers import check_targets
+from overflight.outputs.writers import targets_of
 from overflight.result import Result
 from overflight.scene import UNKNOWN, SceneMap
 from overflight.text import printable
@@ -31,7 +30,6 @@ def scene_raster_writer(path: Path, run: Run) -> Iterator[Write]:
     if run.live or any(map(is_video, run.inputs)):
         raise UsageError(f"{path}: a scene map is made of a raster, not of a video")
     targets = targets_of(path, run)
-    check_targets(targets.values(), run.inputs)
 
     def write(result: Result) -> None:
         scene_map, target = result.scene_map or _one_cell(result), targets[result.picture.name]

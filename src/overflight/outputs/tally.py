@@ -1,9 +1,10 @@
 """Counts of what was found, for each input and in all, with an object seen many times counted once."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from overflight.result import Result
+from overflight.result import AreaCount, Result
 
 
 @dataclass
@@ -15,6 +16,12 @@ class Count:
     labels: Counter[str] = field(default_factory=Counter)
     frames: int = 0
     """0 for a still picture."""
+    areas: Mapping[str, AreaCount | None] | None = None
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether it shows none of the named areas, so that it has no count."""
+        return self.areas is not None and not any(self.areas.values())
 
 
 class Tally:
@@ -26,7 +33,7 @@ class Tally:
     def add(self, result: Result) -> Count:
         """Count a result, and return its input's count. The frames of one video must come in a row."""
         if not self.counts or self.counts[-1].name != result.picture.name:
-            self.counts.append(Count(result.picture.name, result.picture.date))
+            self.counts.append(Count(result.picture.name, result.picture.date, areas=result.counts))
         count = self.counts[-1]
         count.frames += result.frame is not None
         labels = new_labels = _labels(result)
@@ -58,6 +65,16 @@ def shares_in_words(labels: Counter[str], most: int = 4) -> str:
     """Such as 'forest 80%, river 20%'."""
     shares = [f"{label} {count / labels.total():.0%}" for label, count in labels.most_common(most)]
     return ", ".join(shares + ["..."] * (len(labels) > most))
+
+
+def areas_in_words(areas: Mapping[str, AreaCount | None]) -> str:
+    """Such as 'north 12, south 3 (40% seen)', for the areas that a picture shows."""
+    seen = [
+        f"{name} {count.found:,}" + (f" ({count.share:.0%} seen)" if count.is_partial else "")
+        for name, count in areas.items()
+        if count
+    ]
+    return ", ".join(seen) or "covers none of the areas"
 
 
 def counts_in_words(labels: Counter[str]) -> str:

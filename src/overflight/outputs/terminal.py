@@ -6,7 +6,7 @@ from typing import Any
 
 from overflight.outputs.rows import columns_of
 from overflight.outputs.run import Run, Write
-from overflight.outputs.tally import Count, Tally, counts_in_words, shares_in_words
+from overflight.outputs.tally import Count, Tally, areas_in_words, counts_in_words, shares_in_words
 from overflight.result import Result
 from overflight.text import printable
 
@@ -30,7 +30,7 @@ def terminal_writer(run: Run) -> Iterator[Write]:
         video = count if count.frames else None
         if video:
             return
-        if len(run.inputs) == 1 and result.detections:
+        if len(run.inputs) == 1 and result.detections and not result.counts:
             _show_detections(result)
         else:
             rows.show(count, result)
@@ -49,9 +49,12 @@ class _InputRows:
 
     def show(self, count: Count, result: Result | None = None) -> None:
         if self._header:
-            self._print("image", self._header)
+            self._print("image", "count  areas" if count.areas else self._header)
             self._header = ""
-        if self._run.task == "detect":
+        if count.areas:
+            total = "" if count.is_outside else count.labels.total()
+            self._print(count.name, f"{total:5}  {areas_in_words(count.areas)}")
+        elif self._run.task == "detect":
             self._print(count.name, f"{count.labels.total():5}  {counts_in_words(count.labels)}")
         elif result and (scene := result.scene):
             ranked = list(scene.probabilities.items())[: self._run.top] if self._run.top > 1 else []

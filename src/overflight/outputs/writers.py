@@ -33,6 +33,7 @@ FORMATS: Mapping[str, Format] = {
     ".jpeg": Format("overflight.outputs.pictures:picture_writer", holds_one=True),
     ".mp4": Format("overflight.outputs.video:video_writer", extra="video"),
     ".tif": Format("overflight.outputs.scene_raster:scene_raster_writer", ("classify",), holds_one=True),
+    ".tiff": Format("overflight.outputs.scene_raster:scene_raster_writer", ("classify",), holds_one=True),
     ".yaml": Format("overflight.outputs.yolo_dataset:yolo_writer", ("detect",)),
     ".coco.json": Format("overflight.outputs.coco_dataset:coco_writer", ("detect",)),
 }

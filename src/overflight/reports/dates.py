@@ -1,36 +1,46 @@
 """Counts by date, and the chart of them."""
 
-import datetime
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
 
+from overflight.picture import ONE_PASS
 from overflight.reports.charts import Axis
+from overflight.result import AreaCount
 
 MOST_LINES = 8
 _MOST_DATE_TICKS = 7
 
 
+class SceneCounts(NamedTuple):
+    date: str
+    taken: datetime | None
+    series: Mapping[str, AreaCount | None]
+    """By area or by label; None where the scene does not show it."""
+
+
 @dataclass(frozen=True)
 class DatedCounts:
     dates: list[str]
-    series: dict[str, dict[str, int]]
+    """With the time of day, where one day has several passes."""
+    series: dict[str, dict[str, AreaCount]]
     """Each area's or label's count on the dates when it was seen, largest first."""
 
     @property
-    def lines(self) -> dict[str, list[tuple[str, int]]]:
-        return {name: sorted(counts.items()) for name, counts in list(self.series.items())[:MOST_LINES]}
+    def lines(self) -> dict[str, list[tuple[str, AreaCount]]]:
+        seen = [(name, sorted(counts.items())) for name, counts in self.series.items() if counts]
+        return dict(seen[:MOST_LINES])
 
     @property
     def count_axis(self) -> Axis:
-        return Axis.around([0, 5, *(max(counts.values()) for counts in self.series.values())])
+        return Axis.around([0, 5, *(count.found for line in self.lines.values() for _, count in line)])
 
     def share(self, date: str) -> float:
         """How far from the first date to the last, from 0 to 1."""
-        first, this, last = (
-            datetime.date.fromisoformat(day).toordinal() for day in (self.dates[0], date, self.dates[-1])
-        )
+        first, this, last = map(datetime.fromisoformat, (self.dates[0], date, self.dates[-1]))
         return (this - first) / (last - first)
 
     @property
@@ -44,13 +54,35 @@ class DatedCounts:
         return ticks
 
 
-def dated_counts(counts: Iterable[tuple[str, Mapping[str, int]]]) -> DatedCounts:
-    """Sum each (date, count by series). A series that a date does not name has a gap there, not a 0."""
-    series: dict[str, Counter[str]] = defaultdict(Counter)
+def dated_counts(scenes: Iterable[SceneCounts]) -> DatedCounts:
+    """Sum the scenes of each pass. A series that a pass does not show has a gap there, not a 0."""
+    series: dict[str, dict[str, AreaCount]] = defaultdict(dict)
     dates = set()
-    for date, by_series in counts:
+    for date, scene in _passes(scenes):
         dates.add(date)
-        for name, count in by_series.items():
-            series[name][date] += count
-    largest_first = sorted(series, key=lambda name: -series[name].total())
-    return DatedCounts(sorted(dates), {name: dict(series[name]) for name in largest_first})
+        for name, count in scene.series.items():
+            earlier = series[name].get(date, AreaCount(0, 0))
+            if count:
+                series[name][date] = AreaCount(
+                    earlier.found + count.found, min(1, earlier.share + count.share)
+                )
+    largest_first = sorted(series, key=lambda name: -sum(count.found for count in series[name].values()))
+    return DatedCounts(sorted(dates), {name: series[name] for name in largest_first})
+
+
+def _passes(scenes: Iterable[SceneCounts]) -> Iterator[tuple[str, SceneCounts]]:
+    """Each scene with the name of its pass. One with no time of day joins its day's first."""
+    by_date = defaultdict(list)
+    for scene in scenes:
+        by_date[scene.date].append(scene)
+    for date, of_day in by_date.items():
+        starts: list[datetime] = []
+        for taken in sorted(scene.taken for scene in of_day if scene.taken):
+            if not starts or taken - starts[-1] > ONE_PASS:
+                starts.append(taken)
+        for scene in of_day:
+            if len(starts) < 2:
+                yield date, scene
+            else:
+                start = max(start for start in starts if start <= (scene.taken or starts[0]))
+                yield f"{date} {start:%H:%M}", scene

@@ -1,6 +1,5 @@
 """`.html`: one page with the counts, an overview of each picture, and crops of what was found."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,11 +12,11 @@ from overflight.geometry import Rgb, Window
 from overflight.outputs.drawing import colour_of, drawn, overview
 from overflight.outputs.rows import BOX_FIELDS, rows_of
 from overflight.outputs.run import Run, Write
-from overflight.outputs.tally import Count, Tally, counts_in_words, shares_in_words
+from overflight.outputs.tally import Count, Tally, areas_in_words, counts_in_words, shares_in_words
 from overflight.picture import Picture
-from overflight.reports.dates import dated_counts
+from overflight.reports.dates import SceneCounts, dated_counts
 from overflight.reports.page import picture_url, write_page
-from overflight.result import Result
+from overflight.result import AreaCount, Result
 
 MOST_OVERVIEWS = 30
 MOST_CROPS = 72
@@ -49,13 +48,17 @@ class _Report:
     tally: Tally = field(default_factory=Tally)
     sheets: dict[str, _Sheet] = field(default_factory=dict)
     thumbnails: dict[str, list[tuple[str, str, float]]] = field(default_factory=dict)
-    dated: list[tuple[str, Counter[str]]] = field(default_factory=list)
+    dated: list[SceneCounts] = field(default_factory=list)
 
     def add(self, result: Result) -> None:
+        earlier = self.tally.totals.copy()
         count = self.tally.add(result)
         self._illustrate(result, count)
-        if count.date and result.detections is not None and count.frames <= 1:
-            self.dated.append((count.date, count.labels))
+        if count.date and result.detections is not None:
+            new = self.tally.totals - earlier
+            by_label = {label: AreaCount(new[label], 1) for label in self.run.classes}
+            if new or count.frames <= 1:
+                self.dated.append(SceneCounts(count.date, result.picture.taken, result.counts or by_label))
 
     def _illustrate(self, result: Result, count: Count) -> None:
         picture, found = result.picture, len(result.detections or ())
@@ -87,6 +90,8 @@ def report_writer(path: Path, run: Run) -> Iterator[Write]:
         sheets=report.sheets,
         thumbnails=report.thumbnails,
         by_date=dated_counts(report.dated),
+        has_areas=any(count.areas for count in report.tally.counts),
+        areas_in_words=areas_in_words,
         in_words=counts_in_words if run.task == "detect" else shares_in_words,
         colour=lambda label: "rgb({}, {}, {})".format(*colour_of(label, run.classes)),
     )

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +11,8 @@ from numpy.typing import NDArray
 from overflight.detections import Detections
 from overflight.geometry import Floats, Mask, corners
 from overflight.ground.camera import wrapped_deg
-from overflight.picture import Picture
+from overflight.picture import ONE_PASS, Picture
 
-# A satellite crosses a country in minutes; its next pass, or another's, is a new look at the ground.
-_ONE_PASS = timedelta(minutes=10)
 _LEAST_SHARED = 0.5
 _AT_EDGE_PX = 3
 
@@ -26,7 +23,7 @@ class _Boxes(NamedTuple):
 
 
 def first_sightings(parts: Sequence[tuple[Picture, Detections]]) -> list[Mask]:
-    """For each placed and dated part, the detections that no other part of its acquisition shows better."""
+    """For each placed part, the detections that no other part of its acquisition shows better."""
     by_date = defaultdict(list)
     for index, (picture, found) in enumerate(parts):
         if len(found):
@@ -60,12 +57,12 @@ def _on_one_date(parts: Sequence[tuple[Picture, Detections]]) -> list[Mask]:
 
     # Likeliest pairs first, and never two boxes of one part in a group: those are neighbours.
     groups = {index: [index] for index in {*first.tolist()}}
-    taken = [getattr(picture, "taken", None) for picture, _ in parts]
+    taken = [picture.taken for picture, _ in parts]
     for pair in np.flatnonzero(is_same)[np.argsort(-likeness[is_same], kind="stable")]:
         joined = groups[first[pair]] + groups[second[pair]]
-        moments = [taken[part] for part in part_of[joined] if taken[part]]
+        moments = [moment for part in part_of[joined] if (moment := taken[part])]
         if len(set(part_of[joined])) == len(joined) and (
-            not moments or max(moments) - min(moments) <= _ONE_PASS
+            not moments or max(moments) - min(moments) <= ONE_PASS
         ):
             groups.update(dict.fromkeys(joined, joined))
     kept = np.ones(len(shapes), bool)
