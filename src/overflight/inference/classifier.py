@@ -38,7 +38,9 @@ class Classifier:
         min_score: float | None = None,
         threads: int | None = None,
         device: str = "cpu",
+        side_by_side: bool = False,
     ) -> None:
+        """With `side_by_side`, calls from several threads run at once, on one core each."""
         self.model = open_model(model).require("classify")
         self.card = self.model.card
         assert self.card.classifying is not None
@@ -47,7 +49,7 @@ class Classifier:
             raise UsageError(f"the minimum score must be from 0 to 1, not {min_score}")
         self.input_px = self.card.classifying.input_px
         self._classes = self.card.class_names
-        self._network = Network(self.model.graph("classifier"), threads, device)
+        self._network = Network(self.model.graph("classifier"), threads, device, side_by_side=side_by_side)
 
     def __call__(self, source: Source) -> Scene:
         """The scene of a file, an open picture or an H×W×3 uint8 RGB array, of any size and shape."""
