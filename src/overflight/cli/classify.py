@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from overflight.cli import options, raster_options
+from overflight.cli import drone_options, options, raster_options
 from overflight.cli.batch import run_batch
 
 Top = Annotated[int, typer.Option("--top", metavar="K", min=1, help="List the K likeliest classes.")]
@@ -19,6 +19,11 @@ def classify(
     gsd: options.Gsd = None,
     bands: raster_options.Bands = None,
     date: raster_options.Date = None,
+    every: drone_options.Every = None,
+    pitch: drone_options.Pitch = None,
+    fov: drone_options.Fov = None,
+    height: drone_options.Height = None,
+    heading: drone_options.Heading = None,
     cluster: raster_options.Cluster = None,
     threads: options.Threads = None,
     device: options.Device = "cpu",
@@ -29,6 +34,7 @@ def classify(
     (a report), .png, .jpg, .mp4, and .tif for a scene map. Without it, a short table goes to the terminal.
     A run that was stopped goes on where it stopped when you repeat the command.
     """
+    from overflight.ground.camera import CameraOptions
     from overflight.jobs.request import Request
 
     request = Request(
@@ -44,5 +50,7 @@ def classify(
         bands=raster_options.band_numbers(bands),
         date=date,
         cluster=cluster,
+        every_s=every,
+        camera=CameraOptions(pitch, fov, height, heading),
     )
     run_batch(request)

@@ -1,6 +1,6 @@
 """`overflight detect`."""
 
-from overflight.cli import options, raster_options
+from overflight.cli import drone_options, options, raster_options
 from overflight.cli.batch import run_batch
 
 
@@ -14,6 +14,11 @@ def detect(
     within: raster_options.Within = None,
     counts: raster_options.Counts = None,
     date: raster_options.Date = None,
+    every: drone_options.Every = None,
+    pitch: drone_options.Pitch = None,
+    fov: drone_options.Fov = None,
+    height: drone_options.Height = None,
+    heading: drone_options.Heading = None,
     cluster: raster_options.Cluster = None,
     threads: options.Threads = None,
     device: options.Device = "cpu",
@@ -24,6 +29,7 @@ def detect(
     data set .yaml (YOLO) or .coco.json. Without it, a short table goes to the terminal. A run that was
     stopped goes on where it stopped when you repeat the command.
     """
+    from overflight.ground.camera import CameraOptions
     from overflight.jobs.request import Request
 
     request = Request(
@@ -40,5 +46,7 @@ def detect(
         within=within,
         counts=counts,
         cluster=cluster,
+        every_s=every,
+        camera=CameraOptions(pitch, fov, height, heading),
     )
     run_batch(request)

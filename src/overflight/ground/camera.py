@@ -8,14 +8,13 @@ import numpy as np
 
 from overflight.errors import UsageError
 from overflight.geometry import Floats
+from overflight.ground.scale import ECCENTRICITY_SQUARED, EQUATOR_RADIUS_M
 
 # At this angle one degree of error in the pitch already moves a position by a fifth of its distance.
 LEAST_DEPRESSION_DEG = 5.0
 # A drone that is no higher than its take-off point says nothing of how far below the ground is.
 LEAST_HEIGHT_M = 1.0
 
-_EQUATOR_RADIUS_M = 6_378_137.0
-_ECCENTRICITY_SQUARED = 6.69437999014e-3
 _FILM_DIAGONAL_MM = math.hypot(36, 24)
 
 
@@ -45,6 +44,18 @@ class Pose:
             "--fov": self.focal_px is not None,
         }
         return [option for option, is_known in known.items() if not is_known]
+
+    @property
+    def advice(self) -> str | None:
+        """What to tell a user whose positions will be only the drone's."""
+        options = " and ".join(self.missing)
+        return (
+            f"positions are the drone's, not the objects'; give {options} to place those" if options else None
+        )
+
+
+NO_FIX = Pose(math.nan, math.nan)
+"""The pose of a frame that its flight log does not cover."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +112,7 @@ class CameraPlacement:
     def lonlat(self, pixels_xy: Floats) -> Floats:
         pose = self.pose
         drone = np.array([pose.longitude, pose.latitude])
-        if pose.missing:
+        if pose.missing or math.isnan(pose.latitude):
             return np.tile(drone if self.or_drone else [np.nan, np.nan], (len(pixels_xy), 1))
         lonlat = drone + self._east_north_m(pixels_xy) / metres_a_degree(pose.latitude)
         lonlat[:, 0] = wrapped_deg(lonlat[:, 0])
@@ -134,9 +145,9 @@ def is_fix(longitude: float, latitude: float) -> bool:
 def metres_a_degree(latitude: float) -> Floats:
     """Of longitude and of latitude, on the WGS 84 ellipsoid."""
     angle = math.radians(latitude)
-    flattened = 1 - _ECCENTRICITY_SQUARED * math.sin(angle) ** 2
-    across_m = math.radians(_EQUATOR_RADIUS_M) / math.sqrt(flattened)
-    return np.array([across_m * math.cos(angle), across_m * (1 - _ECCENTRICITY_SQUARED) / flattened])
+    flattened = 1 - ECCENTRICITY_SQUARED * math.sin(angle) ** 2
+    across_m = math.radians(EQUATOR_RADIUS_M) / math.sqrt(flattened)
+    return np.array([across_m * math.cos(angle), across_m * (1 - ECCENTRICITY_SQUARED) / flattened])
 
 
 def offsets_m(lonlat: Floats, origin: Pose) -> Floats:

@@ -11,7 +11,7 @@ import av
 from av.container import InputContainer
 
 from overflight.errors import InputError, UsageError
-from overflight.imagery.sources import is_url
+from overflight.imagery.sources import is_url, without_secrets
 
 # Playlists are left out: a local file must not lead to other files or to a server.
 _FILE_FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,h264,hevc,mjpeg,ivf,nut,ogg,yuv4mpegpipe"
@@ -26,7 +26,6 @@ _NETWORK = {
     "overrun_nonfatal": "1",
     "buffer_size": str(4 << 20),
 }
-_SECRET_IN_PATH = re.compile(r"((?:pass|password|passwd|pwd|token|key)=)[^&/]*", re.IGNORECASE)
 
 _NETWORK_CAUSES: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
     (av.error.HTTPUnauthorizedError, "the user name or password is wrong or missing (401 Unauthorized)"),
@@ -95,9 +94,9 @@ def address_of(source: str) -> Address:
         scheme, rest = source.split("://", 1)
         if scheme.lower() not in _SCHEMES:
             raise UsageError(
-                f"{_without_secrets(source)}: a stream's address starts with {', '.join(_SCHEMES)}"
+                f"{without_secrets(source)}: a stream's address starts with {', '.join(_SCHEMES)}"
             )
-        return Address(_without_secrets(source), "network", f"{scheme.lower()}://{_with_login_quoted(rest)}")
+        return Address(without_secrets(source), "network", f"{scheme.lower()}://{_with_login_quoted(rest)}")
     if re.fullmatch("[0-9]+", source):
         device = f"/dev/video{int(source)}" if sys.platform == "linux" else source
         return Address(f"camera {source}", "camera", device)
@@ -108,20 +107,10 @@ def address_of(source: str) -> Address:
         status = path.stat()
     except OSError:
         # It may be a mistyped URL.
-        raise InputError(_without_secrets(source) if ":" in source else source, "no such file") from None
+        raise InputError(without_secrets(source) if ":" in source else source, "no such file") from None
     if path.is_file() and not status.st_size:
         raise InputError(source, "the file is empty")
     return Address(source, "pipe" if path.is_fifo() else "file", f"file:{path}")
-
-
-def _without_secrets(url: str) -> str:
-    """All up to the last @ goes, since a password as people type it may hold @, / and # too."""
-    scheme, rest = re.fullmatch(r"([a-zA-Z][a-zA-Z0-9+.-]*://)?(.*)", url, re.DOTALL).groups("")  # type: ignore[union-attr]
-    if "@" in rest:
-        login, _, rest = rest.rpartition("@")
-        if re.search(r"\?.*=", login):  # the @ stands in the query, and so may what follows it
-            rest = "..."
-    return scheme + _SECRET_IN_PATH.sub(r"\1...", re.split("[?#]", rest)[0])
 
 
 def _with_login_quoted(rest: str) -> str:

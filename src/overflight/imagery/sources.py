@@ -18,6 +18,7 @@ PICTURE_SUFFIXES = frozenset(
 VIDEO_SUFFIXES = frozenset(
     ".mp4 .mov .m4v .mkv .avi .webm .ts .mts .m2ts .mpg .mpeg .wmv .flv .h264 .h265".split()  # noqa: SIM905
 )
+_SECRET_IN_PATH = re.compile(r"((?:pass|password|passwd|pwd|token)=)[^&/]*", re.IGNORECASE)
 _LITTER = frozenset({"__macosx", "$recycle.bin", "system volume information", "@eadir"})
 
 
@@ -27,7 +28,17 @@ def is_url(source: str | os.PathLike[str]) -> bool:
 
 def shown_name(source: str) -> str:
     """What a source is called in results. A URL loses its password and its query, which may be a token."""
-    return re.sub(r"(?<=://)[^/]*@|[?#].*", "", source) if is_url(source) else source
+    return without_secrets(source) if is_url(source) else source
+
+
+def without_secrets(url: str) -> str:
+    """All up to the last @ goes, since a password as people type it may hold @, /, ? and # too."""
+    scheme, separator, rest = url.partition("://") if is_url(url) else ("", "", url)
+    if "@" in rest and (not scheme or re.match("[^/?#]*[:@]", rest)):
+        login, _, place = rest.rpartition("@")
+        # If the @ stands in a query, what follows it may be secret too.
+        rest = "..." if re.search(r"\?.*=", login) else place
+    return scheme + separator + _SECRET_IN_PATH.sub(r"\1...", re.split("[?#]", rest)[0])
 
 
 def shown_names(sources: Iterable[str]) -> dict[str, str]:

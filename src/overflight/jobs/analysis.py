@@ -9,6 +9,7 @@ from overflight.errors import InputError
 from overflight.imagery.opening import check_options
 from overflight.imagery.sources import find_sources, shown_names
 from overflight.jobs.batch import Progress, outcomes_of
+from overflight.jobs.flights import Flights
 from overflight.jobs.journal import journal_path, opened_journal
 from overflight.jobs.request import Request
 from overflight.jobs.survey import Survey
@@ -46,16 +47,19 @@ def analyse(request: Request, progress: Progress, note: Callable[[str], None]) -
         run = Run(request.task, model.name, classes, min_score, inputs, request.top, failures=failures)
         writers = stack.enter_context(open_writers(request.out, run))
         write = writers.write if request.out else stack.enter_context(terminal_writer(run))
-        outcomes = stack.enter_context(closing(outcomes_of(sources, work, lambda *_: iter(()), progress)))
-        for outcome in survey.counted(outcomes):
+        flights = Flights(request, names, work.frame_result, note)
+        outcomes = stack.enter_context(closing(outcomes_of(sources, work, flights.video, progress)))
+        for outcome in survey.counted(flights.with_photos_placed(outcomes)):
             try:
                 if isinstance(outcome, InputError):
                     raise outcome
                 tally.add(outcome)
                 write(outcome)
             except InputError as error:
-                failures.append(error)
-                note(f"error: {error}")
+                # An output that cannot hold a video refuses each of its frames.
+                if not failures or error.args != failures[-1].args:
+                    failures.append(error)
+                    note(f"error: {error}")
         counts = survey.write_counts(classes)
     written = [destination(path, run) for path in request.out if path in writers.filled]
     return Summary(run, tally, [*written, *filter(None, [counts])])

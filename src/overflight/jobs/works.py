@@ -88,6 +88,15 @@ class Work(ABC, Generic[Analyst]):
             return compute()
         return self._journal.answer((self._settings, pixels_stamp, picture.gsd_m, part), compute)
 
+    def frame_result(self, frame: Picture, pixels_stamp: object) -> Result:
+        """A video's frame, on this machine. `pixels_stamp` changes when its pixels do, or is None."""
+        answers = []
+        for part in self.parts(frame):
+            compute = partial(self.answer, self.analyst, frame, part)
+            question = (self._settings, pixels_stamp, frame.gsd_m, part)
+            answers.append(self._journal.answer(question, compute) if pixels_stamp else compute())
+        return self.result(frame, answers)
+
     def abandon(self) -> None:
         """Stop waiting for the parts that are under way, where that is possible."""
         if self.cluster:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from overflight.errors import InputError
 from overflight.geometry import Floats, corners
+from overflight.outputs.flight_map import FlightMap
 from overflight.outputs.rows import BOX_FIELDS, Columns, columns_of
 from overflight.outputs.run import Run, Write
 from overflight.picture import Placement
@@ -41,10 +42,17 @@ class Features:
 
 @contextmanager
 def features_writer(run: Run, add: Callable[[Features], None]) -> Iterator[Write]:
+    flight = FlightMap(run.top)
+
     def write(result: Result) -> None:
-        add(features_of(result, run.top))
+        if flight.takes(result):
+            flight.add(result)
+        else:
+            add(features_of(result, run.top))
 
     yield write
+    for layer in flight.layers():
+        add(Features(*layer))
 
 
 def features_of(result: Result, top: int = 1) -> Features:

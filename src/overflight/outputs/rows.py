@@ -6,6 +6,7 @@ import numpy as np
 
 from overflight.detections import Detections
 from overflight.geometry import Floats, centres
+from overflight.ground.camera import CameraPlacement
 from overflight.ground.scale import distances_m
 from overflight.picture import Placement
 from overflight.result import Result
@@ -99,11 +100,15 @@ def _scene_columns(scene: Scene, top: int) -> Columns:
 def _position_columns(placement: Placement, pixels_xy: Floats) -> Columns:
     longitudes, latitudes = listed(placement.lonlat(pixels_xy).T, 8)
     columns = {"longitude": longitudes, "latitude": latitudes}
+    if isinstance(placement, CameraPlacement):
+        columns["position_of"] = [None if known is None else placement.position_of for known in longitudes]
     return columns | {"approximate": [True] * len(pixels_xy)} if placement.approximate else columns
 
 
 def _size_columns(placement: Placement, xyxy: Floats) -> Columns:
     """Each box's sides on the WGS 84 ellipsoid, measured through its centre."""
+    if isinstance(placement, CameraPlacement) and placement.position_of == "drone":
+        return {}
     x, y = centres(xyxy).T
     ends = np.stack([xyxy[:, 0], y, xyxy[:, 2], y, x, xyxy[:, 1], x, xyxy[:, 3]], axis=1)
     lonlat = placement.lonlat(ends.reshape(-1, 2))

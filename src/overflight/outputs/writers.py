@@ -31,7 +31,7 @@ FORMATS: Mapping[str, Format] = {
     ".png": Format("overflight.outputs.pictures:picture_writer", holds_one=True),
     ".jpg": Format("overflight.outputs.pictures:picture_writer", holds_one=True),
     ".jpeg": Format("overflight.outputs.pictures:picture_writer", holds_one=True),
-    ".mp4": Format("overflight.outputs.video:video_writer", extra="video"),
+    ".mp4": Format("overflight.outputs.video:video_writer", extra="video", holds_one=True),
     ".tif": Format("overflight.outputs.scene_raster:scene_raster_writer", ("classify",), holds_one=True),
     ".tiff": Format("overflight.outputs.scene_raster:scene_raster_writer", ("classify",), holds_one=True),
     ".yaml": Format("overflight.outputs.yolo_dataset:yolo_writer", ("detect",)),
