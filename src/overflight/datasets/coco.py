@@ -1,15 +1,26 @@
 """COCO: one JSON file for many pictures."""
 
+import math
 import re
 from pathlib import Path
 
 import msgspec
 
 from overflight.datasets.dataset import Split
-from overflight.datasets.labels import Box, LabelError, Labels, Reading, class_name, enclosing, read_text
+from overflight.datasets.labels import (
+    PICTURE_NOT_FOUND,
+    Box,
+    LabelError,
+    Labels,
+    Reading,
+    class_name,
+    enclosing,
+    read_text,
+)
 from overflight.datasets.listing import Listing, is_label_folder, split_named
 
 MAX_JSON_MB = 1024
+_ENOUGH_TO_TELL = 10
 
 
 class _Image(msgspec.Struct, gc=False):
@@ -74,6 +85,8 @@ def read_coco(path: Path, listing: Listing, reading: Reading) -> None:
             raise LabelError("an annotation's category is not listed", f"{where}, {annotation.category_id}")
         ignored = bool(annotation.iscrowd or annotation.ignore)
         boxes[str(annotation.image_id)].append(Box(name, _xyxy(annotation, where), ignored))
+    if _holds_corners(coco):
+        raise LabelError("each bbox reads as two corners, where COCO has left, top, width and height")
 
     split = split_in_name(path) or listing.split_of(path)
     beside = pictures_folder(path) / path.name if pictures_folder(path).is_dir() else path
@@ -81,7 +94,7 @@ def read_coco(path: Path, listing: Listing, reading: Reading) -> None:
     for image in coco.images:
         picture = listing.picture_named(image.file_name, beside, split)
         if picture is None:
-            reading.note(path, "names a picture that is not in the data set", image.file_name[:100])
+            reading.note(path, PICTURE_NOT_FOUND, image.file_name[:100])
             continue
         size = (image.width, image.height) if image.width and image.height else None
         found = boxes[str(image.id)]
@@ -89,6 +102,20 @@ def read_coco(path: Path, listing: Listing, reading: Reading) -> None:
             Labels(picture, path, "COCO", found, split, stated_size=size, image_id=image.id)
         )
     reading.category_names.update({category.id: names[str(category.id)] for category in coco.categories})
+
+
+def _holds_corners(coco: _Coco) -> bool:
+    """A common slip of converters. Every box then fits its picture as corners, and many do not as sizes."""
+    sizes = {str(image.id): (image.width or math.inf, image.height or math.inf) for image in coco.images}
+    count = overshoots = 0
+    for annotation in coco.annotations or ():
+        if annotation.bbox:
+            (left, top, right, bottom), (width, height) = annotation.bbox, sizes[str(annotation.image_id)]
+            if not (left < right <= width + 1 and top < bottom <= height + 1):
+                return False
+            count += 1
+            overshoots += left + right > 1.1 * width or top + bottom > 1.1 * height
+    return count >= _ENOUGH_TO_TELL and overshoots > count / 5
 
 
 def _xyxy(annotation: _Annotation, where: str) -> tuple[float, float, float, float]:

@@ -1,6 +1,8 @@
 """What a label file says, before it is checked against its picture."""
 
 import json
+import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,12 +11,20 @@ from typing import NamedTuple
 
 from overflight.datasets.dataset import Problem, Split
 from overflight.geometry import Window
+from overflight.text import printable
 
 MAX_BOXES_A_PICTURE = 1_000_000
 MAX_LABEL_FILE_MB = 128
+MAX_LINE_CHARACTERS = 1_000_000
 MAX_CLASSES = 10_000
 MAX_NAME_CHARACTERS = 200
 LAYER_SUFFIXES = (".geojson", ".gpkg", ".shp")
+LAYER_FORMAT = "map layer"
+SPLITS_FILE = "splits.json"
+UNLABELLED_FILE = "unlabelled.geojson"
+"""Where a run lists detections that have no label."""
+PICTURE_MISSING = "its picture is missing, so its labels are left out"
+PICTURE_NOT_FOUND = "names a picture that is not in the data set"
 MODEL_LABELLED = "model-labelled"
 """What the data sets that `detect` writes say of themselves."""
 _AIRPLANE = frozenset({"aircraft", "aeroplane", "airplane", "plane"})
@@ -89,17 +99,23 @@ class Reading:
 
 def class_name(written: str, line: int | None = None) -> str:
     """A class of objects as we name it: the usual words for an airplane are one class."""
-    name = written.strip()
+    name = unicodedata.normalize("NFC", written.strip()[: 4 * MAX_NAME_CHARACTERS])
     if not 0 < len(name) <= MAX_NAME_CHARACTERS:
         raise LabelError(f"a class's name must have 1 to {MAX_NAME_CHARACTERS} characters", name[:40], line)
+    if printable(name) != name:
+        raise LabelError("a class's name holds a control character", printable(name), line)
     return "airplane" if name.casefold() in _AIRPLANE else name
 
 
-def read_bytes(path: Path, limit_mb: int = MAX_LABEL_FILE_MB) -> bytes:
+def check_file(path: Path, limit_mb: int = MAX_LABEL_FILE_MB) -> None:
     if not path.is_file():
         raise LabelError("is not a regular file")
     if path.stat().st_size > limit_mb << 20:
         raise LabelError(f"is over the limit of {limit_mb} MB for such a file")
+
+
+def read_bytes(path: Path, limit_mb: int = MAX_LABEL_FILE_MB) -> bytes:
+    check_file(path, limit_mb)
     return path.read_bytes()
 
 
@@ -110,6 +126,17 @@ def read_text(path: Path, limit_mb: int = MAX_LABEL_FILE_MB) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise LabelError("is not Unicode text: save it as UTF-8", line=line) from None
+
+
+def read_lines(path: Path, most: int, limit_mb: int = MAX_LABEL_FILE_MB) -> list[str]:
+    """Without the blank ones at the end."""
+    text = read_text(path, limit_mb).rstrip()
+    lines = re.split(r"\r\r?\n|\n|\r", text, maxsplit=most) if text else []
+    if len(lines) > most:
+        raise LabelError(f"is over the limit of {most:,} lines for such a file")
+    if max(map(len, lines), default=0) > MAX_LINE_CHARACTERS:
+        raise LabelError(f"is over the limit of {MAX_LINE_CHARACTERS:,} characters a line")
+    return lines
 
 
 def enclosing(coordinates: Sequence[float]) -> tuple[float, float, float, float]:

@@ -10,11 +10,22 @@ from typing import Any
 import yaml
 
 from overflight.datasets.dataset import SPLITS, Split
-from overflight.datasets.labels import LAYER_SUFFIXES, LabelError, Reading, class_name, read_text
-from overflight.datasets.listing import Listing, is_label_folder, split_named
+from overflight.datasets.labels import (
+    LAYER_SUFFIXES,
+    MAX_CLASSES,
+    PICTURE_NOT_FOUND,
+    LabelError,
+    Reading,
+    class_name,
+    read_lines,
+    read_text,
+)
+from overflight.datasets.listing import MAX_FILES, Listing, is_label_folder, split_named
+from overflight.datasets.text_labels import picture_labelled_by
 
 MAX_YAML_MB = 1
 _DEEPEST_PATH = 64
+_LONGEST_BASE = 256
 _NAME_LISTS = ("classes.txt", "labels.txt", ".names", "_darknet.labels")
 
 
@@ -37,8 +48,10 @@ class Manifests:
             return
         for path in listing.ending(*_NAME_LISTS):
             with reading.file(path):
-                if path.parent not in self._names and not listing.picture_of(path):
-                    lines = read_text(path, MAX_YAML_MB).rstrip().splitlines()
+                if path.name.casefold().endswith("labels.txt") and path.stem.casefold() != "labels":
+                    continue
+                if not picture_labelled_by(path, listing) and not self._has_yaml(path.parent):
+                    lines = read_lines(path, MAX_CLASSES, MAX_YAML_MB)
                     self._names[path.parent][path] = {i: class_name(n, i + 1) for i, n in enumerate(lines)}
         lists = [path for path in listing.ending(".txt") if split_named(path.stem)]
         for path in lists:
@@ -46,7 +59,10 @@ class Manifests:
             is_union = path.stem.casefold() == "trainval" and path.with_stem("train") in lists
             with reading.file(path):
                 if not (
-                    is_other_task or is_union or is_label_folder(path.parent.name) or listing.picture_of(path)
+                    is_other_task
+                    or is_union
+                    or is_label_folder(path.parent.name)
+                    or picture_labelled_by(path, listing)
                 ):
                     self._read_list(path, split_named(path.stem) or "train")
 
@@ -58,15 +74,23 @@ class Manifests:
         """YOLO's names by number, from the nearest folder above the file that has them."""
         folder = label_file.parent
         if folder not in self._names_by_folder:
-            nearest = next((self._names[f] for f in label_file.parents if f in self._names), None)
-            files = nearest or {path: n for found in self._names.values() for path, n in found.items()}
-            names = next(iter(files.values()), None)
-            if any(other != names for other in files.values()):
-                which = " and ".join(path.name for path in files)
-                raise LabelError("two files name the classes differently: pass the right one", which)
-            self._names_by_folder[folder] = names
-            self._reading.category_names.update((names or {}).items())
+            files: dict[Path, dict[int, str]] = {}
+            for parent in label_file.parents:
+                files |= self._names.get(parent, {})
+                # A classes.txt may be a stale copy of the data.yaml above it, which then has a say too.
+                if self._has_yaml(parent) or (files and not any(map(self._has_yaml, parent.parents))):
+                    break
+            files = files or {path: n for found in self._names.values() for path, n in found.items()}
+            names = {index: name for one in files.values() for index, name in one.items()}
+            if not all(one.items() <= names.items() for one in files.values()):
+                which = " and ".join("/".join([*self._listing.folders(p), p.name]) for p in files)
+                raise LabelError("two files name the classes differently: keep the right one", which)
+            self._names_by_folder[folder] = names if files else None
+            self._reading.category_names.update(names.items())
         return self._names_by_folder[folder]
+
+    def _has_yaml(self, folder: Path) -> bool:
+        return any(path.suffix.casefold() in (".yaml", ".yml") for path in self._names.get(folder, ()))
 
     def _read_yaml(self, path: Path) -> None:
         text = read_text(path, MAX_YAML_MB)
@@ -82,6 +106,8 @@ class Manifests:
             raise LabelError(
                 "is not valid YAML", getattr(error, "problem", ""), mark and mark.line + 1
             ) from None
+        except (ValueError, OverflowError) as error:  # an escape that names no character
+            raise LabelError("is not valid YAML", error) from None
         if not isinstance(content, dict) or "names" not in content:
             if path == self._listing.given:
                 raise LabelError("has no `names`, so it does not describe a YOLO data set")
@@ -91,14 +117,16 @@ class Manifests:
         self._names[path.parent][path] = _names(content["names"])
         self._reading.category_names.update(self._names[path.parent][path].items())
         self._reading.note_if_model_labelled(path, text.partition("\n")[0])
-        for key, value in content.items():
-            if split := split_named(key):
-                for written in dict.fromkeys(_texts(value, key)):
-                    self._read_entry(path, written, split)
+        base = content["path"] if isinstance(content.get("path"), str) else ""
+        # By identity, because aliases can repeat one long list any number of times.
+        entries = {(split, id(value)): key for key, value in content.items() if (split := split_named(key))}
+        for (split, _), key in entries.items():
+            for written in dict.fromkeys(_texts(content[key], key)):
+                self._read_entry(path, base[-_LONGEST_BASE:], written, split)
 
-    def _read_entry(self, path: Path, written: str, split: Split) -> None:
+    def _read_entry(self, path: Path, base: str, written: str, split: Split) -> None:
         """A folder or a list, found by the longest end of its path that exists: the start is often stale."""
-        parts = [part for part in written.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+        parts = [part for part in re.split(r"[/\\]", f"{base}/{written}") if part not in ("", ".", "..")]
         for start in range(len(parts) or 1) if len(parts) <= _DEEPEST_PATH else ():
             target = path.parent.joinpath(*parts[start:])
             if target not in self._lists and target not in self._pictures_under:
@@ -111,7 +139,7 @@ class Manifests:
                     self.splits[picture].add(split)
             return
         self._reading.note(
-            path, "names a folder that holds no picture inside the data set", f"{split}: {written}"
+            path, "names a folder that holds no picture inside the data set", f"{split}: {written[:100]}"
         )
 
     @functools.cached_property
@@ -125,11 +153,11 @@ class Manifests:
         return dict(under)
 
     def _read_list(self, path: Path, split: Split) -> None:
-        for line, written in enumerate(read_text(path).splitlines(), 1):
+        for line, written in enumerate(read_lines(path, MAX_FILES), 1):
             if picture := self._listing.picture_named(written, path, split):
                 self.splits[picture].add(split)
             elif written.strip():
-                self._reading.note(path, "names a picture that is not in the data set", written[:100], line)
+                self._reading.note(path, PICTURE_NOT_FOUND, written[:100], line)
 
     def split_of(self, picture: Path) -> Split | None:
         """A picture that is listed twice is never held out."""
@@ -144,6 +172,8 @@ def _names(written: Any) -> dict[int, str]:
         key.isdecimal() and len(key) < 10 and isinstance(name, str) for key, name in written.items()
     ):
         raise LabelError("`names` must be a list of names, or a map from numbers to names")
+    if len(written) > MAX_CLASSES:
+        raise LabelError(f"is over the limit of {MAX_CLASSES:,} classes")
     return {int(key): class_name(name) for key, name in written.items()}
 
 

@@ -1,37 +1,34 @@
-"""Labels drawn in a GIS over rasters, and the ground that is marked as reviewed."""
+"""Labels drawn in a GIS: which raster each lies on, and how several layers add up."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
-from overflight.datasets.blocks import largest_rectangle
 from overflight.datasets.checking import unreadable
-from overflight.datasets.labels import LAYER_SUFFIXES, Box, LabelError, Labels, Reading, class_name
+from overflight.datasets.labels import LAYER_FORMAT, LAYER_SUFFIXES, Box, LabelError, Labels, Reading
+from overflight.datasets.layer_features import REVIEWED, Features, Shapes, read_features
 from overflight.datasets.listing import Listing, folded
+from overflight.datasets.reviewed_ground import reviewed_windows
 from overflight.errors import InputError
-from overflight.geometry import Floats, Window
-from overflight.ground.layers import layer_names, read_layer
+from overflight.geometry import Floats, Window, areas, longer_sides, sizes
 from overflight.ground.maps import MapPlacement
 from overflight.imagery.opening import open_picture
 
-REVIEWED = "reviewed"
-CLASS_FIELDS = ("label", "class", "class_name", "classname", "category", "type", "name")
-
-_CELLS = 96
-_LEAST_WINDOW_PX = 48
-_WINDOWS_AN_OUTLINE = 32
 _SAME_GROUND_SHARE = 0.8
+_SAME_OBJECT_IOU = 0.5
+_LEAST_PX = 0.5
+_LEAST_VISIBLE = 0.2
+"""A raster that shows less of an object counts it neither way."""
+_WIDEST_SPREAD = 3
+"""One object's parts span at most this many times the largest of them."""
 
-Shapes = NDArray[Any]
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Raster:
     path: Path
     bounds: Window
@@ -43,6 +40,7 @@ class _Raster:
             shapes, lambda lonlat: np.nan_to_num(self.placement.pixels_xy(lonlat), nan=-1e8).clip(-1e8, 1e8)
         )
 
+    @cached_property
     def footprint(self) -> shapely.Geometry:
         """A box around it in WGS 84; across the antimeridian it goes round the world."""
         edge = shapely.get_coordinates(shapely.segmentize(shapely.box(*self.bounds), max(self.bounds) / 8))
@@ -55,184 +53,188 @@ class _Raster:
         )
 
 
-@dataclass(frozen=True)
-class _Features:
-    shapes: Shapes
-    names: NDArray[np.object_]
-    sources: list[str]
-    """The raster on which `detect` found each; empty for one that was drawn."""
+@dataclass(kw_only=True)
+class _Drawn(Labels):
+    """What one layer holds on one raster."""
+
+    raster: _Raster
+    title: str
+    outlines: list[shapely.Geometry] = field(default_factory=list)
+    """Reviewed ground, in pixels."""
 
 
-def read_map_layers(paths: Sequence[Path], listing: Listing, reading: Reading) -> None:
+class _Rasters:
+    """The georeferenced pictures that layers may have been drawn on."""
+
+    def __init__(self, paths: Sequence[Path], reading: Reading, *, were_named: bool) -> None:
+        self.were_named = were_named
+        self.by_path: dict[Path, _Raster] = {}
+        self.by_stem: dict[str, list[_Raster]] = defaultdict(list)
+        for path in paths:
+            try:
+                with open_picture(path) as picture:
+                    if isinstance(picture.placement, MapPlacement):
+                        self.by_path[path] = _Raster(path, picture.bounds, picture.placement)
+                        self.by_stem[folded(path.stem)].append(self.by_path[path])
+            except InputError as error:
+                reading.problems.append(unreadable(error))
+        self.all = list(self.by_path.values())
+        self.footprints = shapely.STRtree([raster.footprint for raster in self.all])
+
+
+def read_map_layers(paths: Sequence[Path], listing: Listing, reading: Reading, named: Sequence[Path]) -> None:
+    """Add each layer's labels apart, for `join_layers`. If the user `named` rasters, no other is used."""
+    rasters = _Rasters(named or listing.pictures, reading, were_named=bool(named))
+    if not rasters.all and listing.given not in paths:
+        for path in paths:
+            reading.note(path, "is a map layer with no georeferenced raster here, so it is left out")
+        return
+    folders = {path.parent for path in paths}
     beside = [
-        p
-        for p in listing.ending(*LAYER_SUFFIXES)
-        if folded(p.stem) == REVIEWED and p.parent == paths[0].parent
+        p for p in listing.ending(*LAYER_SUFFIXES) if folded(p.stem) == REVIEWED and p.parent in folders
     ]
-    features = {}
+    asked_for: dict[Path, Path] = {}
     for path in dict.fromkeys([*paths, *beside]):
         with reading.file(path):
-            features[path] = _features(path, listing, reading)
-    rasters = list(_rasters(listing, reading))
-    boxes: dict[_Raster, list[Labels]] = defaultdict(list)
-    outlines: dict[_Raster, list[shapely.Geometry]] = defaultdict(list)
-    reviewed_in: dict[_Raster, Path] = {}
-    footprints = shapely.STRtree([raster.footprint() for raster in rasters])
-    for path, found in features.items():
-        with reading.file(path):
-            for raster, rows, shapes in _placed(path, found, rasters, footprints, listing, reading):
-                is_ground = found.names[rows] == REVIEWED
-                if is_ground.any():
-                    outlines[raster] += shapes[is_ground].tolist()
-                    reviewed_in[raster] = path
-                xyxy = map(tuple, shapely.bounds(shapes[~is_ground]).tolist())
-                _add(boxes[raster], raster, path, list(map(Box, found.names[rows][~is_ground], xyxy)))
-    for raster, versions in boxes.items():
-        for labels in versions or [Labels(raster.path, reviewed_in[raster], "map layer")]:
-            if outlines[raster]:
-                labels.regions = list(_windows(outlines[raster], raster.bounds))
-            elif any(outlines.values()):
-                reading.note(raster.path, "has labels but no reviewed ground, so it is left out")
-                continue
-            else:
-                labels.fully_labelled = False
-                cause = f"no ground is marked as `{REVIEWED}`, so objects with no label may count as mistakes"
-                reading.note(labels.source, cause)
-            reading.labels.append(labels)
+            for features in read_features(path, rasters.by_stem, reading):
+                for drawn in _placed(features, rasters, listing, reading):
+                    if listing.was_asked_for(path):
+                        asked_for[drawn.picture] = path
+                    elif not drawn.boxes:  # Reviewed ground goes along with the layer that was named.
+                        drawn.source = asked_for.get(drawn.picture, path)
+                    reading.labels.append(drawn)
 
 
-def _add(versions: list[Labels], raster: _Raster, path: Path, boxes: list[Box]) -> None:
-    """ships.shp and tanks.shp add up; two files of one class are two versions, which must agree."""
-    if versions and {box.name for box in boxes}.isdisjoint(box.name for box in versions[0].boxes):
-        versions[0].boxes += boxes
-    elif boxes:
-        versions.append(Labels(raster.path, path, "map layer", boxes))
-
-
-def _rasters(listing: Listing, reading: Reading) -> Iterator[_Raster]:
-    for path in listing.pictures:
-        try:
-            with open_picture(path) as picture:
-                if isinstance(picture.placement, MapPlacement):
-                    yield _Raster(path, picture.bounds, picture.placement)
-        except InputError as error:
-            reading.problems.append(unreadable(error))
-
-
-def _features(path: Path, listing: Listing, reading: Reading) -> _Features:
-    shapes, names, sources = [], [], []
-    try:
-        layers = {name: read_layer(path, name) for name in layer_names(path)}
-    except InputError as error:
-        raise LabelError("cannot be read as a map layer", error.cause) from None
-    for title, layer in layers.items():
-        fields = {name.casefold(): values for name, values in layer.fields.items()}
-        count = len(layer.geometries)
-        field = next((name for name in CLASS_FIELDS if name in fields and any(_texts(fields[name]))), None)
-        if REVIEWED in (folded(title), folded(path.stem)) and (
-            field in (None, "name") or "score" not in fields
-        ):
-            written = [REVIEWED] * count
-        elif field:
-            written = _texts(fields[field])
+def join_layers(reading: Reading) -> None:
+    """Make one set of labels of all the layers on a raster, on the ground that any marks as reviewed."""
+    on_raster: dict[Path, list[_Drawn]] = defaultdict(list)
+    for one in reading.labels:
+        if isinstance(one, _Drawn):
+            on_raster[one.picture].append(one)
+    reading.labels = [one for one in reading.labels if not isinstance(one, _Drawn)]
+    any_reviewed = any(one.outlines for layers in on_raster.values() for one in layers)
+    labelled = shapely.STRtree(
+        [ls[0].raster.footprint for ls in on_raster.values() if any(o.boxes for o in ls)]
+    )
+    for path, layers in on_raster.items():
+        raster, outlines = layers[0].raster, [outline for one in layers for outline in one.outlines]
+        joined = replace(
+            next((one for one in layers if one.boxes), layers[0]), boxes=_added_up(layers, reading)
+        )
+        nearby = labelled.geometries[labelled.query(raster.footprint)]
+        if outlines and not joined.boxes and any(_same_ground(raster.footprint, other) for other in nearby):
+            reading.note(path, "shows a labelled raster's ground and has no labels itself, so it is left out")
+        elif outlines:
+            reading.labels.append(replace(joined, regions=list(reviewed_windows(outlines, raster.bounds))))
+        elif any_reviewed:
+            reading.note(path, "has no reviewed ground, so it is left out")
         else:
-            named_as_raster = folded(title) in {folded(picture.stem) for picture in listing.pictures}
-            written = ["object" if named_as_raster else title] * count
-        classes = {name for name in written if name and folded(name) != REVIEWED}
-        for row, (shape, name, source) in enumerate(
-            zip(layer.geometries, written, _texts(fields.get("source", [None] * count)), strict=True)
-        ):
-            where = f"feature {row + 1} of layer {title}"
-            if shape is None or shape.is_empty:
-                reading.note(path, "a feature has no shape, so it is left out", where)
-                continue
-            if shapely.get_dimensions(shape) < 2:
-                raise LabelError("a point or a line gives no box: draw a polygon around each object", where)
-            if not name and len(classes) != 1:
-                raise LabelError("a feature has no class", f"`{field}` is empty in {where}")
-            shapes.append(shape)
-            names.append(REVIEWED if folded(name) == REVIEWED else class_name(name or min(classes)))
-            sources.append(source)
-    return _Features(np.array(shapes, object), np.array(names, object), sources)
+            cause = f"no ground is marked as `{REVIEWED}`, so objects with no label may count as mistakes"
+            reading.note(joined.source, cause)
+            reading.labels.append(replace(joined, fully_labelled=False))
 
 
-def _texts(values: Any) -> list[str]:
-    """A class may be a number, and a column of numbers with a gap in it is read as real."""
-    return [
-        ""
-        if value is None or value != value
-        else f"{value:g}"
-        if isinstance(value, float)
-        else str(value).strip()
-        for value in np.asarray(values, object).tolist()
-    ]
+def _added_up(layers: Sequence[_Drawn], reading: Reading) -> list[Box]:
+    """ships.shp and tanks.shp add up. Layers that label the same object are versions, and must agree."""
+    kept: list[_Drawn] = []
+    for layer in (one for one in layers if one.boxes):
+        other, shared = next(((one, n) for one in kept if (n := _matches(layer, one))), (None, 0))
+        if other is None:
+            kept.append(layer)
+            continue
+        with reading.file(layer.source):
+            if not _is_copy(layer, other):
+                detail = f"{shared:,} in {layer.title} and in {other.title} of {other.source.name}"
+                raise LabelError("two layers label the same objects: keep the right one", detail)
+    return [box for layer in kept for box in layer.boxes]
 
 
-def _placed(
-    path: Path,
-    features: _Features,
-    rasters: Sequence[_Raster],
-    footprints: shapely.STRtree,
-    listing: Listing,
-    reading: Reading,
-) -> Iterator[tuple[_Raster, NDArray[np.intp], Shapes]]:
-    """Each raster with the rows of the features on it, and their shapes in its pixels."""
-    paths = {raster.path for raster in rasters}
-    named = {source: listing.picture_named(source, path) for source in set(features.sources) if source}
-    named = {source: picture for source, picture in named.items() if picture in paths}
-    meant = set(named.values()) or {one for one in paths if folded(one.stem) == folded(path.stem)}
-    rows_on = defaultdict(list)
-    for row, index in footprints.query(features.shapes).T.tolist():
-        raster = rasters[index]
-        if named.get(features.sources[row], raster.path) == raster.path and (
-            not meant or raster.path in meant
-        ):
-            rows_on[index].append(row)
-    drawn_on: dict[int, int] = {}
-    for index, candidates in sorted(rows_on.items()):
-        raster, rows = rasters[index], np.array(candidates)
+def _matches(first: _Drawn, second: _Drawn) -> int:
+    """How many of the first's boxes the second has too."""
+    one, other = (np.array([box.xyxy for box in drawn.boxes]) for drawn in (first, second))
+    rows, others = shapely.STRtree(shapely.box(*other.T)).query(shapely.box(*one.T))
+    one, other = one[rows], other[others]
+    shared = areas(np.hstack([np.maximum(one, other)[:, :2], np.minimum(one, other)[:, 2:]]))
+    return len(np.unique(rows[shared >= _SAME_OBJECT_IOU * (areas(one) + areas(other) - shared)]))
+
+
+def _is_copy(first: _Drawn, second: _Drawn) -> bool:
+    """As the same detections are in a GeoPackage and in GeoJSON."""
+    return [box.name for box in first.boxes] == [box.name for box in second.boxes] and np.allclose(
+        [box.xyxy for box in first.boxes], [box.xyxy for box in second.boxes], rtol=0, atol=0.5
+    )
+
+
+def _placed(features: Features, rasters: _Rasters, listing: Listing, reading: Reading) -> Iterator[_Drawn]:
+    path = features.path
+    drawn_on: dict[int, _Raster] = {}
+    for raster, rows in _candidates(features, rasters, listing, reading).items():
         shapes = raster.in_pixels(features.shapes[rows])
-        inside = shapely.intersects(shapely.envelope(shapes), shapely.box(*raster.bounds))
-        for row in rows[inside].tolist():
-            other = drawn_on.setdefault(row, index)
-            if (
-                other != index
-                and features.names[row] != REVIEWED
-                and _same_ground(*footprints.geometries[[other, index]])
-            ):
-                cause = "a feature lies on two rasters of one ground: name its raster in `source`"
-                raise LabelError(cause, f"{rasters[other].path.name} and {raster.path.name}")
-        if inside.any():
-            yield raster, rows[inside], shapes[inside]
+        xyxy = shapely.bounds(shapes)
+        cut = xyxy.clip(0, raster.bounds[2:] * 2)
+        # A shape that is snapped to the raster's edge crosses it by rounding alone.
+        inside = (sizes(cut) >= _LEAST_PX).all(axis=1) | (cut == xyxy).all(axis=1)
+        slivers = (areas(cut) < _LEAST_VISIBLE * areas(xyxy))[inside].tolist()
+        rows, shapes = np.array(rows, np.intp)[inside].tolist(), shapes[inside]
+        drawn = _Drawn(raster.path, path, LAYER_FORMAT, raster=raster, title=features.title)
+        for row, shape, name, is_sliver in zip(rows, shapes, features.names[rows], slivers, strict=True):
+            other = drawn_on.setdefault(row, raster)
+            if name == REVIEWED:
+                drawn.outlines.append(shape)
+                continue
+            if other is not raster and _same_ground(other.footprint, raster.footprint):
+                cause = (
+                    "a feature lies on two rasters of one ground: name the right one, or put it in `source`"
+                )
+                raise LabelError(cause, f"{other.path.name} and {raster.path.name}")
+            if _is_scattered(shape):
+                cause = "a feature's parts lie far apart: give each object a feature of its own"
+                raise LabelError(cause, f"a {name} of layer {features.title}")
+            drawn.boxes.append(Box(name, shape.bounds, ignored=is_sliver))
+        if rows or not len(features.shapes):
+            yield drawn
     if lost := len(features.shapes) - len(drawn_on):
-        cause = "features lie on no georeferenced raster here, and are left out: name the raster too"
+        cause = "features lie on no georeferenced raster here, and are left out: name their raster too"
         reading.note(path, cause, f"{lost:,} of {len(features.shapes):,}")
+
+
+def _candidates(
+    features: Features, rasters: _Rasters, listing: Listing, reading: Reading
+) -> dict[_Raster, list[int]]:
+    """The rows that may lie on each raster, going by `source`, the file's name and then the place."""
+    sources = set(filter(None, features.sources))
+    pictures = {source: listing.picture_named(source, features.path) for source in sources}
+    found_on = {s: rasters.by_path[p] for s, p in pictures.items() if p is not None and p in rasters.by_path}
+    if len(sources) == 1 and not found_on and rasters.were_named:
+        reading.note(
+            features.path, "names a raster that is not here, so it goes by place", min(sources)[:100]
+        )
+        sources = set()
+    namesakes = [] if sources else rasters.by_stem.get(folded(features.path.stem), [])
+    rows_on: dict[_Raster, list[int]] = {raster: [] for raster in namesakes}
+    meant = set(found_on.values())
+    for row, index in rasters.footprints.query(features.shapes).T.tolist():
+        raster, source = rasters.all[index], features.sources[row]
+        if source in sources:
+            fits = found_on.get(source) is raster
+        else:
+            fits = raster in namesakes if namesakes else not _is_other_view(raster, meant)
+        if fits:
+            rows_on.setdefault(raster, []).append(row)
+    return rows_on
+
+
+def _is_other_view(raster: _Raster, meant: Collection[_Raster]) -> bool:
+    """Whether it is only another view of a raster that the layer names."""
+    return raster not in meant and any(_same_ground(raster.footprint, one.footprint) for one in meant)
+
+
+def _is_scattered(shape: shapely.Geometry) -> bool:
+    if shapely.get_num_geometries(shape) < 2:
+        return False
+    sides = longer_sides(shapely.bounds([shape, *shapely.get_parts(shape)]))
+    return bool(sides[0] > _WIDEST_SPREAD * np.nanmax(sides[1:]))
 
 
 def _same_ground(first: shapely.Geometry, second: shapely.Geometry) -> bool:
     return bool(first.intersection(second).area > _SAME_GROUND_SHARE * min(first.area, second.area))
-
-
-def _windows(outlines: Sequence[shapely.Geometry], bounds: Window) -> Iterator[Window]:
-    """Rectangles that fill the outlines from inside, so that no unreviewed ground is used."""
-    ground = shapely.union_all(shapely.make_valid(outlines)).intersection(shapely.box(*bounds))
-    for outline in shapely.get_parts(ground):
-        if outline.area < 1:
-            continue
-        left, top, right, bottom = np.round(outline.bounds)
-        xs, ys = (
-            np.unique(np.linspace(*ends, _CELLS + 1).round()) for ends in ((left, right), (top, bottom))
-        )
-        if min(len(xs), len(ys)) < 2:
-            continue
-        roomy = outline.buffer(0.75, join_style="mitre")
-        shapely.prepare(roomy)
-        cells = shapely.covers(roomy, shapely.box(xs[:-1], ys[:-1, None], xs[1:], ys[1:, None]))
-        for count in range(_WINDOWS_AN_OUTLINE):
-            best = largest_rectangle(cells)
-            window = Window(*map(int, (xs[best.x_min], ys[best.y_min], xs[best.x_max], ys[best.y_max])))
-            if best.is_empty:
-                break
-            cells[best.slices] = False
-            if not count or min(window.width, window.height) >= _LEAST_WINDOW_PX:
-                yield window

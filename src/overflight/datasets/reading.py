@@ -7,7 +7,20 @@ from pathlib import Path
 
 from overflight.datasets.coco import read_coco, split_in_name
 from overflight.datasets.dataset import Progress
-from overflight.datasets.labels import LAYER_SUFFIXES, Box, LabelError, Labels, Reading, class_name
+from overflight.datasets.labels import (
+    LAYER_FORMAT,
+    LAYER_SUFFIXES,
+    PICTURE_MISSING,
+    PICTURE_NOT_FOUND,
+    SPLITS_FILE,
+    UNLABELLED_FILE,
+    Box,
+    LabelError,
+    Labels,
+    Reading,
+    check_file,
+    class_name,
+)
 from overflight.datasets.listing import Listing, folded
 from overflight.datasets.manifests import Manifests
 from overflight.datasets.reviews import REVIEW_SUFFIX, read_review
@@ -20,6 +33,7 @@ from overflight.imagery.sources import is_picture
 
 _NO_OBJECTS_FOLDERS = frozenset({"negative image set", "neg"})
 _SIDECARS = (".aux.xml", ".shp.xml", ".ovr.xml")
+_NO_LABELS = "has no labels, so it is left out"
 _NOTHING = "holds no labels (VOC, YOLO, COCO, DOTA or a map layer) and no folder for each class"
 
 
@@ -30,6 +44,11 @@ def read_labels(paths: Sequence[Path], progress: Progress) -> Reading:
     readings = [
         Reading() if names_labels and is_picture(one.given) else _read(one, progress) for one in listings
     ]
+    # In `train fixed.json draft/images`, the labels that lie beside the pictures are the ones replaced.
+    needs_pictures = any(not found.labels and _misses_pictures(found) for found in readings)
+    for at, (listing, found) in enumerate(zip(listings, readings, strict=True)):
+        if needs_pictures and found.labels and _holds_only_pictures(listing, found):
+            readings[at] = Reading()
     bare = [
         one for one, found in zip(listings, readings, strict=True) if not found.labels and not found.problems
     ]
@@ -42,11 +61,25 @@ def read_labels(paths: Sequence[Path], progress: Progress) -> Reading:
         whole.problems += found.problems
         whole.category_names |= found.category_names
     labelled = {one.picture for one in whole.labels}
+    whole.problems = [one for one in whole.problems if one.cause != _NO_LABELS or one.path not in labelled]
     for listing in bare:
         if not any(map(listing.was_asked_for, labelled)) and not any(p.fatal for p in whole.problems):
             hint = "; pictures with no objects go to `train --background`" if labelled else ""
             raise InputError(paths[listings.index(listing)], _NOTHING + hint)
+    if any(one.format == LAYER_FORMAT for one in whole.labels):
+        from overflight.datasets.map_layers import join_layers
+
+        join_layers(whole)
     return whole
+
+
+def _misses_pictures(reading: Reading) -> bool:
+    return any(problem.cause in (PICTURE_MISSING, PICTURE_NOT_FOUND) for problem in reading.problems)
+
+
+def _holds_only_pictures(listing: Listing, reading: Reading) -> bool:
+    sources = {one.source for one in reading.labels if one.source != one.picture}
+    return bool(sources) and not any(map(listing.was_asked_for, sources))
 
 
 def _read(listing: Listing, progress: Progress, spare: Sequence[Path] = ()) -> Reading:
@@ -73,7 +106,7 @@ def _read(listing: Listing, progress: Progress, spare: Sequence[Path] = ()) -> R
     if layers := [path for path in files if path.suffix.casefold() in LAYER_SUFFIXES]:
         from overflight.datasets.map_layers import read_map_layers
 
-        read_map_layers(layers, listing, reading)
+        read_map_layers(layers, listing, reading, spare if listing.is_file else ())
 
     reading.labels = [
         one for one in reading.labels if one.picture in wanted or listing.was_asked_for(one.source)
@@ -109,6 +142,8 @@ def _label_files(
         return files
     if listing.is_file and not is_picture(listing.given):
         return [listing.given] if listing.given in files else []
+    # A run's folder may lie among its data, and what it lists there is not labels.
+    files = [p for p in files if p.name != UNLABELLED_FILE or not p.with_name(SPLITS_FILE).exists()]
     names = {folded(name) for picture in pictures for name in (picture.stem, picture.name)}
     split = listing.split_of(listing.given / "file")
 
@@ -124,11 +159,12 @@ def _label_files(
 
 
 def _read_review(path: Path, listing: Listing, reading: Reading) -> None:
+    check_file(path)
     try:
         review = read_review(path)
         found = listing.picture_named(review.picture, path)
         if found is None:
-            reading.note(path, "its picture is missing, so its labels are left out")
+            reading.note(path, PICTURE_MISSING)
             return
         with open_picture(found) as picture:
             if not review.shows(picture):
@@ -151,7 +187,7 @@ def _add_unlabelled(
     broken = {folded(problem.path.stem) for problem in reading.problems if problem.fatal}
     yolo_folders = {one.picture.parent for one in reading.labels if one.format == "YOLO"}
     # Labels that have lost their picture may belong to these, under another name.
-    has_orphans = any("its picture is missing" in problem.cause for problem in reading.problems)
+    has_orphans = any(problem.cause == PICTURE_MISSING for problem in reading.problems)
     by_folder = defaultdict(list)
     for picture in pictures:
         if picture not in labelled and folded(picture.stem) not in broken:
@@ -166,4 +202,4 @@ def _add_unlabelled(
             elif labelled and folder.name.casefold() in _NO_OBJECTS_FOLDERS:
                 reading.labels.append(Labels(picture, picture, reading.labels[0].format))
             elif labelled or reading.problems:
-                reading.note(picture, "has no labels, so it is left out")
+                reading.note(picture, _NO_LABELS)

@@ -12,6 +12,7 @@ from overflight.datasets.blocks import part_of, without
 from overflight.datasets.checking import unreadable
 from overflight.datasets.dataset import SPLITS, Dataset, Problem, Progress, Sample, Split
 from overflight.datasets.fingerprints import content_digest, fingerprint, parsed
+from overflight.datasets.labels import SPLITS_FILE
 from overflight.datasets.links import identical_files
 from overflight.datasets.listing import files_under, split_named
 from overflight.datasets.loading import announced, no_progress, read_datasets, surveyed, usable
@@ -21,8 +22,6 @@ from overflight.geometry import Window
 from overflight.imagery.opening import open_picture
 from overflight.imagery.sources import is_picture
 from overflight.text import printable
-
-SPLITS_FILE = "splits.json"
 
 Known = dict[str, list[tuple[Window, Split]]]
 """For a file's digest, the ground whose split is settled. An earlier window wins over a later one."""

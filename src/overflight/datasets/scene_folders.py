@@ -7,6 +7,7 @@ from pathlib import Path
 from overflight.datasets.labels import Labels, Reading
 from overflight.datasets.listing import Listing, is_role, split_named
 from overflight.imagery.sources import is_litter
+from overflight.text import printable
 
 FORMAT = "class folders"
 
@@ -36,7 +37,7 @@ def read_scene_folders(listing: Listing, reading: Reading) -> None:
         split = (
             split_named(names[split_level]) if split_level is not None and len(names) > split_level else None
         )
-        reading.labels.append(Labels(picture, picture, FORMAT, split=split, scene=names[level]))
+        reading.labels.append(Labels(picture, picture, FORMAT, split=split, scene=printable(names[level])))
     for folder in empty:
         reading.note(folder, "a class's folder holds no picture")
 

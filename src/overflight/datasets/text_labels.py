@@ -1,11 +1,13 @@
 """Formats with a text file for each picture and a line for each object: YOLO, DOTA, UCAS-AOD and VHR-10."""
 
+import csv
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from overflight.datasets.labels import (
     MAX_BOXES_A_PICTURE,
+    PICTURE_MISSING,
     Box,
     LabelError,
     Labels,
@@ -13,7 +15,7 @@ from overflight.datasets.labels import (
     class_name,
     enclosing,
     number,
-    read_text,
+    read_lines,
 )
 from overflight.datasets.listing import Listing, is_label_folder, split_named
 
@@ -32,18 +34,15 @@ ClassNames = Callable[[Path], Mapping[int, str] | None]
 
 
 def read_text_labels(path: Path, listing: Listing, reading: Reading, names_for: ClassNames) -> None:
-    picture = listing.picture_of(path)
+    picture = picture_labelled_by(path, listing)
     if picture is None:
         if _holds_labels(path, listing):
-            reading.note(path, "its picture is missing, so its labels are left out")
+            reading.note(path, PICTURE_MISSING)
         return
-    lines = read_text(path, MAX_TEXT_MB).splitlines()
-    if len(lines) > MAX_BOXES_A_PICTURE:
-        raise LabelError(f"is over the limit of {MAX_BOXES_A_PICTURE:,} boxes a picture")
-    labels = Labels(picture, path, "")
-    for line, written in enumerate(lines, 1):
-        text = written.strip()
-        if not text.strip(",;\t \x1a") or text.casefold().startswith(("#", *_DOTA_HEADERS)):
+    labels, has_extra_value = Labels(picture, path, ""), False
+    for line, written in enumerate(read_lines(path, MAX_BOXES_A_PICTURE, MAX_TEXT_MB), 1):
+        text = written.strip().rstrip(",;\t \x1a")
+        if not text or text.casefold().startswith(("#", *_DOTA_HEADERS)):
             continue
         fields = _fields(text)
         kind = _format_of(text, fields, line)
@@ -51,6 +50,8 @@ def read_text_labels(path: Path, listing: Listing, reading: Reading, names_for: 
             raise LabelError("mixes two label formats", f"{kind} after {labels.format}", line)
         labels.format = kind
         if kind == "YOLO":
+            if len(fields) in (6, 10):
+                has_extra_value = bool(fields.pop())
             labels.boxes.append(_yolo(fields, names_for(path), line))
         elif kind == "DOTA":
             labels.boxes.append(_dota(fields, line))
@@ -58,14 +59,22 @@ def read_text_labels(path: Path, listing: Listing, reading: Reading, names_for: 
             labels.boxes.append(_ucas(fields, path, line))
         else:
             labels.boxes.append(_vhr10(text, line))
+    if has_extra_value:
+        reading.note(path, "a box's last value is taken for a score or a track, and is not used", on=picture)
     labels.fractions = labels.format == "YOLO"
     reading.labels.append(labels)
+
+
+def picture_labelled_by(path: Path, listing: Listing) -> Path | None:
+    """A picture called test.jpg or classes.jpg does not turn the list of that name into its labels."""
+    may_be_list = split_named(path.stem) or path.stem.casefold() in ("classes", "labels")
+    return None if may_be_list and not _holds_labels(path, listing) else listing.picture_of(path)
 
 
 def _holds_labels(path: Path, listing: Listing) -> bool:
     """Tells the labels of a missing picture from a README or a list of names."""
     try:
-        text = read_text(path, MAX_TEXT_MB).strip().partition("\n")[0].strip()
+        text = next(filter(None, map(str.strip, read_lines(path, MAX_BOXES_A_PICTURE, MAX_TEXT_MB))), "")
         if not text:
             return any(map(is_label_folder, listing.folders(path)))
         return text.startswith(_DOTA_HEADERS) or bool(_format_of(text, _fields(text), 1))
@@ -76,9 +85,13 @@ def _holds_labels(path: Path, listing: Listing) -> bool:
 def _fields(text: str) -> list[str]:
     """Spreadsheets write tabs, semicolons or commas where these formats have spaces."""
     fields = text.replace(";", " ").replace('"', " ").split()
-    if len(fields) < 5 or fields[0].endswith(","):
-        return " ".join(fields).replace(",", " ").split()
-    return fields
+    # In `0 0,5 0,5 ...` and in DOTA's `10,5 20,5 ...` the commas are decimal.
+    if not fields or "," not in fields[0] or (len(fields) >= 5 and not fields[0].endswith(",")):
+        return fields
+    try:
+        return " ".join(next(csv.reader([text], skipinitialspace=True))).split()
+    except csv.Error:
+        return fields
 
 
 def _format_of(text: str, fields: list[str], line: int) -> str:
@@ -105,8 +118,6 @@ def _yolo(fields: list[str], names: Mapping[int, str] | None, line: int) -> Box:
         raise LabelError("YOLO labels need their class names: add a data.yaml or a classes.txt")
     if index not in names:
         raise LabelError("a class number has no name", f"{index:g}, with {len(names)} named", line)
-    if len(values) in (5, 9):  # a prediction's score, or a track's number
-        values.pop()
     if len(values) % 2:
         raise LabelError("a YOLO polygon has an x with no y", line=line)
     if any(abs(value) > _LARGEST_FRACTION for value in values):

@@ -9,20 +9,14 @@ from typing import Any
 import msgspec
 
 from overflight.datasets.coco import pictures_folder
-from overflight.errors import UsageError
-from overflight.files import written_whole
-from overflight.outputs.label_pictures import PictureSaver, Saved, description, draft_folder
+from overflight.outputs.label_folder import description, drafted
+from overflight.outputs.label_pictures import PictureSaver, Saved
 from overflight.outputs.run import Run, Write
-from overflight.outputs.writers import check_targets
 from overflight.result import Result
 
 
 @contextmanager
 def coco_writer(path: Path, run: Run) -> Iterator[Write]:
-    folder = pictures_folder(path)
-    if folder.exists() and not (folder.is_dir() and path.exists()):
-        raise UsageError(f"{path}: its pictures would go in {folder}, which is here already")
-    check_targets([file for file in folder.glob("*") if file.is_file()], run.inputs)
     images: list[dict[str, Any]] = []
     annotations: list[msgspec.Raw] = []
     annotation_ids = itertools.count(1)
@@ -30,13 +24,15 @@ def coco_writer(path: Path, run: Run) -> Iterator[Write]:
     def write(result: Result) -> None:
         for saved in saver.save(result):
             image_id = len(images) + 1
-            images.append({"id": image_id, "file_name": saved.path.name, "width": saved.width, "height": saved.height})
+            images.append(
+                {"id": image_id, "file_name": saved.path.name, "width": saved.width, "height": saved.height}
+            )
             for annotation in _annotations(saved):
                 entry = {"id": next(annotation_ids), "image_id": image_id, **annotation}
                 annotations.append(msgspec.Raw(msgspec.json.encode(entry)))
 
-    with draft_folder(path) as draft:
-        saver = PictureSaver(draft / "images", run)
+    with drafted(path, pictures_folder(path), run) as draft:
+        saver = PictureSaver(draft.folder, run)
         yield write
         content = {
             "info": {"description": description(run)},
@@ -45,21 +41,18 @@ def coco_writer(path: Path, run: Run) -> Iterator[Write]:
             "images": images,
             "annotations": annotations,
         }
-        with written_whole(path) as labels:
-            labels.write_bytes(msgspec.json.encode(content))
-            folder.mkdir(exist_ok=True)
-            for picture in list((draft / "images").iterdir()):
-                picture.replace(folder / picture.name)
+        draft.finish(msgspec.json.encode(content))
 
 
 def _annotations(saved: Saved) -> Iterator[dict[str, Any]]:
     found = saved.found
-    for (left, top, right, bottom), class_id, score in zip(found.xyxy.tolist(), found.class_ids.tolist(), found.scores.tolist(), strict=True):
+    for (left, top, right, bottom), class_id, score in zip(
+        found.xyxy.tolist(), found.class_ids.tolist(), found.scores.tolist(), strict=True
+    ):
         yield {
             "category_id": class_id + 1,
             "bbox": [round(value, 2) for value in (left, top, right - left, bottom - top)],
             "area": round((right - left) * (bottom - top), 2),
-            "segmentation": [],
             "iscrowd": 0,
             "score": round(score, 4),
         }

@@ -1,9 +1,6 @@
 """The pictures of a data set for a labelling tool: upright, 8-bit, and small enough for a browser."""
 
 import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -12,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from overflight.datasets.labels import MODEL_LABELLED
 from overflight.detections import Detections
 from overflight.errors import OverflightError
 from overflight.geometry import Window, areas, centres
@@ -21,7 +17,6 @@ from overflight.outputs.naming import distinct_stems
 from overflight.outputs.run import Run
 from overflight.picture import Picture
 from overflight.result import Result
-from overflight.text import printable
 
 LARGEST_WHOLE_PX = 8192
 TILE_PX = 2048
@@ -35,21 +30,6 @@ class Saved(NamedTuple):
     height: int
     found: Detections
     """In this file's pixels."""
-
-
-def description(run: Run) -> str:
-    return printable(f"{MODEL_LABELLED} by Overflight's model {run.model}, at scores from {run.min_score:g}")
-
-
-@contextmanager
-def draft_folder(target: Path) -> Iterator[Path]:
-    """A hidden folder beside `target`, in which to make a data set that is moved into place at the end."""
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(".draft", ".", target.parent) as folder:
-            yield Path(folder)
-    except OSError as error:
-        raise OverflightError(f"{target}: cannot be written: {error.strerror or error}") from error
 
 
 class PictureSaver:
@@ -81,7 +61,9 @@ class PictureSaver:
 
     def _free(self, wanted: str) -> str:
         # A leading dot would hide the file.
-        stem = wanted = wanted.encode()[-_LONGEST_STEM_BYTES:].decode(errors="ignore").lstrip(".") or "picture"
+        stem = wanted = (
+            wanted.encode()[-_LONGEST_STEM_BYTES:].decode(errors="ignore").lstrip(".") or "picture"
+        )
         repeat = 1
         while stem.casefold() in self._taken:
             repeat += 1
@@ -107,7 +89,10 @@ class PictureSaver:
 def _windows(picture: Picture) -> list[Window]:
     if max(picture.width, picture.height) <= LARGEST_WHOLE_PX:
         return [picture.bounds]
-    xs, ys = (np.linspace(0, side, -(-side // TILE_PX) + 1).round().astype(int).tolist() for side in picture.bounds[2:])
+    xs, ys = (
+        np.linspace(0, side, -(-side // TILE_PX) + 1).round().astype(int).tolist()
+        for side in picture.bounds[2:]
+    )
     return [Window(left, top, right, bottom) for top, bottom in pairwise(ys) for left, right in pairwise(xs)]
 
 
