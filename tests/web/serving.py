@@ -39,10 +39,16 @@ def png(rgb=None):
 def geotiff(path, rgb=None, gsd_m=0.5, **layout):
     rgb = apron() if rgb is None else rgb
     place = {"crs": "EPSG:32631", "transform": rasterio.Affine(gsd_m, 0, 500_000, 0, -gsd_m, 5_000_000)}
-    height, width = rgb.shape[:2]
-    with rasterio.open(path, "w", "GTiff", width, height, 3, dtype="uint8", **place, **layout) as file:
+    height, width, count = rgb.shape
+    with rasterio.open(path, "w", "GTiff", width, height, count, dtype="uint8", **place, **layout) as file:
         file.write(rgb.transpose(2, 0, 1))
     return path
+
+
+def five_bands(path):
+    """A raster that does not say which bands are its colours. They are 4, 3 and 2."""
+    blank = np.full((200, 320, 1), 9, np.uint8)
+    return geotiff(path, np.dstack([blank, apron(), blank]), photometric="minisblack")
 
 
 def colour_namer(path, classes=("desert", "forest", "sea")):
@@ -64,13 +70,13 @@ def colour_namer(path, classes=("desert", "forest", "sea")):
 
 
 @contextmanager
-def served(models, workspace, folder=None, *, host="127.0.0.1", port=0, max_upload_mb=5):
+def served(models, workspace, folder=None, *, host="127.0.0.1", port=0, max_upload_mb=5, bands=None):
     """A client of a running server, with the server's own state as `.service` and `.listener`."""
     if not isinstance(models, ServedModels):
         models = ServedModels(list(map(str, models)), threads=1)
     with (
         Listener(host, port) as listener,
-        Service(models, Workspace(workspace, max_upload_mb), folder) as service,
+        Service(models, Workspace(workspace, max_upload_mb), folder, bands=bands) as service,
         listener.running(service_app(service, listener.token)),
         httpx.Client(
             base_url=f"http://127.0.0.1:{listener.port}", timeout=60, trust_env=False, verify=False

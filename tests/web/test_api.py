@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from overflight.cli.app import app
 from overflight.jobs.service import MAX_CALLS, MAX_JOBS
-from tests.web.serving import CERTAIN, DOUBTFUL, FAINT, LIKELY, corners_of, geotiff, occupied, png
+from tests.web.serving import CERTAIN, DOUBTFUL, FAINT, LIKELY, corners_of, five_bands, geotiff, occupied, png
 
 
 def post(client, path="/api/detect", content=None, name="apron.png", **request):
@@ -96,6 +96,7 @@ def test_answers_equal_the_commands(client, tmp_path, monkeypatch, task, side_px
         ({"files": {"file": ("a.png", bytes(5_000_001))}}, 413, "limit of 5 MB"),
         ({"files": {"file": png()}, "params": {"min_score": "nan"}}, 422, "min_score"),
         ({"files": {"file": png()}, "data": {"min_score": "2"}}, 422, "min_score"),
+        ({"files": {"file": png()}, "params": {"bands": "1,2"}}, 422, "bands"),
         ({"files": {"file": png()}, "params": {"minscore": "0.2"}}, 422, "minscore"),
         ({"files": {"file": png()}, "params": {"model": "other.onnx"}}, 422, "no model 'other.onnx'"),
         ({"files": {"file": png()}, "params": {"format": "geojson"}}, 422, "no position"),
@@ -107,6 +108,13 @@ def test_bad_input_is_told_its_cause_and_leaves_nothing(client, request_, status
     assert str(client.service.workspace.root) not in answer.text
     assert not left_on_disk(client)
     assert not len(client.service.calls)
+
+
+def test_a_raster_of_many_bands_is_read_by_those_named(client, tmp_path):
+    raster = five_bands(tmp_path / "a.tif").read_bytes()
+    assert "5 bands" in post(client, content=raster).json()["detail"]
+    found = post(client, content=raster, data={"bands": "4,3,2"}).json()["detections"]
+    assert corners_of(found) == [CERTAIN, LIKELY, DOUBTFUL]
 
 
 def test_the_limit_holds_for_a_body_that_states_no_length(client):

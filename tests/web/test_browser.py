@@ -22,7 +22,6 @@ from tests.stand_ins import square_finder
 from tests.web.serving import CERTAIN, LIKELY, apron, colour_namer, corners_of, geotiff, occupied, png, served
 
 MARKUP = "<img src=x onerror=alert(1)>"
-QUIET = "disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
 
 expect.set_options(timeout=30_000)
 
@@ -32,9 +31,7 @@ def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("no chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=[f"--{flag}" for flag in QUIET.split()]
-        )
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.fixture
@@ -42,6 +39,7 @@ def page(browser):
     """Fails the test if a script fails, or anything is asked of another host."""
     page, faults = browser.new_page(viewport={"width": 1200, "height": 720}), []
     page.on("pageerror", faults.append)
+    page.on("filechooser", lambda _: None)  # Listening takes a moment to start, and a key can be quicker.
     page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
     page.on(
         "request", lambda sent: re.match(r"http://127\.0\.0\.1:|data:|blob:", sent.url) or faults.append(sent)
@@ -72,7 +70,8 @@ def on_screen(page, x, y):
     return page.evaluate(
         """async ([x, y]) => {
             const { map } = await import("./static/scripts/viewer.js");
-            const [point, corner] = [map.latLngToContainerPoint([y, x]), map.getContainer().getBoundingClientRect()];
+            const point = map.latLngToContainerPoint([y, x]);
+            const corner = map.getContainer().getBoundingClientRect();
             return [point.x + corner.x, point.y + corner.y];
         }""",
         [x, y],
@@ -90,6 +89,12 @@ def test_from_upload_to_download_by_keyboard_alone(page, start, tmp_path):
         expect(count).to_have_text("3")
         expect(page.get_by_role("option")).to_have_text(["0.61", "0.84", "1.00"])
         expect(page.locator("#position")).to_contain_text("45.153027° N, 3.001018° E")
+
+        bar_px = page.locator("#scale i").bounding_box()["width"]
+        metres = float(page.locator("#scale").inner_text().removesuffix(" m"))
+        assert bar_px == pytest.approx(
+            on_screen(page, metres / 0.5, 0)[0] - on_screen(page, 0, 0)[0], abs=1.5
+        )
 
         press(page, ", , ,")
         expect(count).to_have_text("4")
@@ -145,7 +150,11 @@ def test_the_pointer_reviews_and_names_stay_text(page, folder, tmp_path):
         expect(page.locator("#saved")).to_have_text("Saved")
 
         dropped = page.evaluate_handle(
-            "name => { const data = new DataTransfer(); data.items.add(new File(['words'], name)); return data }",
+            """name => {
+                const data = new DataTransfer();
+                data.items.add(new File(["words"], name));
+                return data;
+            }""",
             name,
         )
         page.dispatch_event("main", "drop", {"dataTransfer": dropped})
@@ -169,6 +178,25 @@ def test_a_verdict_given_while_the_server_is_down_is_saved_when_it_is_back(page,
     with start(port=client.listener.port):
         expect(page.locator("#saved")).to_have_text("Saved")
     assert len(read_review(folder / "a.png.review.json").kept()) == 2
+
+
+def test_a_review_that_cannot_be_saved_holds_up_no_other_picture(page, start, folder):
+    for name in ("a.png", "b.png"):
+        (folder / name).write_bytes(png())
+    with start() as client:
+        page.goto(str(client.base_url))
+        page.get_by_role("link", name="a.png").click()
+        expect(page.locator("#count")).to_have_text("3")
+        (folder / "a.png.review.json").write_text("{")
+        press(page, "j r")
+        expect(page.locator("#saved")).to_contain_text("a.png.review.json")
+        press(page, "]")
+        expect(page.locator("#checked")).to_have_text("0 of 3 checked")
+        expect(page.locator("#count")).to_be_visible()
+        press(page, "j r r")
+        (folder / "a.png.review.json").unlink()
+        expect(page.locator("#saved")).to_have_text("Saved")
+    assert [len(read_review(folder / f"{stem}.png.review.json").kept()) for stem in "ab"] == [2, 1]
 
 
 def test_a_large_raster_shows_a_part_first_and_a_crowd_of_boxes_stays_light(page, start, folder, monkeypatch):

@@ -11,7 +11,8 @@ from typer.testing import CliRunner
 
 from overflight.cli.app import app
 from overflight.datasets.loading import load_datasets
-from tests.web.serving import CERTAIN, DOUBTFUL, FAINT, LIKELY, apron, corners_of, geotiff, png
+from overflight.imagery import view_tiles
+from tests.web.serving import CERTAIN, DOUBTFUL, FAINT, LIKELY, apron, corners_of, five_bands, geotiff, png
 
 DRAWN = {"xyxy": [100, 120, 130, 160], "label": "airplane", "verdict": "accepted"}
 
@@ -63,6 +64,7 @@ def test_no_path_leads_out_of_the_folder(start, folder, tmp_path):
     (folder / "nested.vrt").write_text((folder / "in.vrt").read_text().replace("sub/inside.tif", "out.vrt"))
     with start() as client:
         assert names(client, "folder") == ["in.vrt", "nested.vrt", "out.vrt", "sub/inside.tif"]
+        assert "lead out of the served folder" in "".join(client.get("/page/pictures").json()["problems"])
         assert client.get(f"{address(client, 'in.vrt')}/tiles/0/0/0").status_code == 200
         for name in ("out.vrt", "nested.vrt"):
             assert "outside the served folder" in client.get(f"{address(client, name)}/tiles/0/0/0").text
@@ -80,6 +82,35 @@ def test_looking_writes_nothing_in_the_folder(start, folder):
         position = client.get(f"{picture}/position", params={"x": 0, "y": 0}).json()
     assert (position["longitude"], position["latitude"]) == pytest.approx((3, 45.153477), abs=1e-6)
     assert os.listdir(folder) == ["a.tif"]  # noqa: PTH208
+
+
+def test_the_servers_bands_show_in_the_page_and_have_tiles_of_their_own(start, folder):
+    five_bands(folder / "a.tif")
+    versions = set()
+    for bands, boxes in (((4, 3, 2), 4), ((1,), 0)):
+        with start(bands=bands) as client:
+            assert len(verdicts(client, address(client, "a.tif"))) == boxes
+            versions.add(client.get(address(client, "a.tif")).json()["version"])
+    assert len(versions) == 2
+
+
+def test_ground_too_coarse_for_a_scene_map_keeps_its_detections(start, folder):
+    geotiff(folder / "a.tif", gsd_m=10)
+    with start() as client:
+        findings = client.get(f"{address(client, 'a.tif')}/findings").json()
+    assert (len(findings["marks"]), findings["scene"]) == (4, None)
+    assert "too coarse for a scene map" in findings["notes"][0]
+    assert "Scene" not in {offer["group"] for offer in findings["downloads"]}
+
+
+def test_a_removed_upload_leaves_no_tile(start, tmp_path, monkeypatch):
+    monkeypatch.setattr(view_tiles, "_QUICK_PIXELS", 1000)
+    with start() as client:
+        picture = upload(client, rgb=apron(1100, 200))
+        client.service.viewing(picture.rpartition("/")[2]).overview().future.result()
+        assert list((tmp_path / "workspace").rglob("*.jpg"))
+        client.delete(picture).raise_for_status()
+        assert not list((tmp_path / "workspace").rglob("*.jpg"))
 
 
 def test_every_offer_downloads_and_equals_the_commands_file(start, folder, models, monkeypatch):
@@ -122,7 +153,7 @@ def test_a_folder_that_cannot_be_written_to_keeps_its_reviews_in_the_workspace(
     with start() as client:
         review(client, address(client, "a.png"))
     assert list(folder.iterdir()) == [folder / "a.png"]
-    assert len(boxes_of(load_datasets([tmp_path / "workspace" / "reviews"]))) == 3
+    assert len(boxes_of(load_datasets([tmp_path / "workspace" / "reviews", folder]))) == 3
 
 
 def test_only_reviewed_uploads_outlive_the_server(start, tmp_path):

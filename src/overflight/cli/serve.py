@@ -7,6 +7,7 @@ import typer
 
 from overflight.cli import options
 from overflight.cli.progress import say
+from overflight.cli.raster_options import Bands, band_numbers
 from overflight.errors import require_extra
 
 DEFAULT_HOST = "127.0.0.1"
@@ -39,6 +40,7 @@ def serve(
     model: Models = None,
     min_score: options.MinScore = None,
     gsd: options.Gsd = None,
+    bands: Bands = None,
     threads: options.Threads = None,
     device: options.Device = "cpu",
     workspace: WorkspaceFolder = Path("~/.overflight"),
@@ -54,6 +56,7 @@ def serve(
 
     with Listener(host, port) as listener:
         models = ServedModels(model or [], min_score=min_score, threads=threads, device=device)
-        with Service(models, Workspace(workspace.expanduser(), max_upload), folder, gsd) as service:
+        own_folder = Workspace(workspace.expanduser(), max_upload)
+        with Service(models, own_folder, folder, gsd, band_numbers(bands)) as service:
             say(f"Serving at {listener.url}  (Ctrl-C stops)")
             listener.run(service_app(service, listener.token))

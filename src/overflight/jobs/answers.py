@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from overflight.imagery.opening import open_picture
 from overflight.inference.classifier import Classifier
 from overflight.inference.detector import Detector
 from overflight.inference.scene_map import map_scene, wants_map
@@ -40,6 +39,7 @@ class Question:
     model: str | None = None
     min_score: float | None = None
     gsd_m: float | None = None
+    bands: tuple[int, ...] | None = None
     format: Format = "json"
 
 
@@ -48,14 +48,14 @@ class Answer(NamedTuple):
     media_type: str
 
 
-def answer(question: Question, models: ServedModels, progress: Progress, *, in_lane: bool) -> Answer:
+def answer(question: Question, models: ServedModels, progress: Progress, *, side_by_side: bool) -> Answer:
     name = question.model or models.defaults[question.task]
     runner = (
-        models.runner(Detector, name, question.min_score, in_lane=in_lane)
+        models.runner(Detector, name, question.min_score, side_by_side=side_by_side)
         if question.task == "detect"
-        else models.runner(Classifier, name, question.min_score, in_lane=in_lane)
+        else models.runner(Classifier, name, question.min_score, side_by_side=side_by_side)
     )
-    with open_picture(question.upload.open(), gsd_m=question.gsd_m) as picture:
+    with question.upload.open(question.gsd_m, question.bands) as picture:
         result = result_of(runner, picture, progress)
         if question.format == "json":
             content = msgspec.json.encode(_record(result))

@@ -30,14 +30,14 @@ class Offer(NamedTuple):
 _OFFERS = (
     Offer(DETECTIONS, ".csv", "CSV", "For a spreadsheet"),
     Offer(DETECTIONS, ".geojson", "GeoJSON", "A map layer, in WGS 84"),
-    Offer(DETECTIONS, ".gpkg", "GeoPackage", "A map layer, in its own CRS"),
+    Offer(DETECTIONS, ".gpkg", "GeoPackage", "A map layer, in its CRS"),
     Offer(DETECTIONS, ".json", "COCO results", "For scoring"),
     Offer(DETECTIONS, ".html", "Report", "One HTML file to share"),
     Offer(DETECTIONS, ".jpg", "JPEG", "The picture with its boxes"),
     Offer(DETECTIONS, ".png", "PNG", "The same, without loss"),
     Offer(SCENE, "-scene.csv", "Scene CSV", "Labels and scores"),
     Offer(SCENE, "-scene.geojson", "Scene GeoJSON", "Polygons, in WGS 84"),
-    Offer(SCENE, "-scene.gpkg", "Scene GeoPackage", "Polygons, in their own CRS"),
+    Offer(SCENE, "-scene.gpkg", "Scene GeoPackage", "Polygons, in its CRS"),
     Offer(SCENE, "-scene.tif", "Scene GeoTIFF", "A pixel for each cell"),
     Offer(LABELS, "-labels.zip", "This picture", "YOLO layout, zipped"),
     Offer(LABELS, "-all-labels.zip", "All reviewed", "With the others in its list"),
@@ -45,10 +45,11 @@ _OFFERS = (
 
 
 def offers_for(result: Result) -> list[Offer]:
+    has_scene = result.scene is not None or result.scene_map is not None
     return [
         offer
         for offer in _OFFERS
-        if (offer.group == SCENE or result.detections is not None)
+        if (has_scene if offer.group == SCENE else result.detections is not None)
         and (result.picture.placement is not None or not offer.ending.endswith((".geojson", ".gpkg")))
         and (result.scene_map is not None or not offer.ending.endswith(".tif"))
     ]
@@ -65,8 +66,8 @@ def write_download(viewing: Viewing, library: Library, ending: str, min_score: f
     if offer is None:
         raise MissingError(f"{picture.name} has no such download")
     file = folder / f"download{ending}"
-    review = viewing.review()
-    if offer.group == SCENE or review is None:
+    review = None if offer.group == SCENE else viewing.review()
+    if review is None:
         write_results(
             file, run_of(viewing.models.classifier(), [picture.name]), [replace(result, detections=None)]
         )

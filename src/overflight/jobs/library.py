@@ -13,7 +13,7 @@ from overflight.errors import InputError, UsageError
 from overflight.geometry import Window
 from overflight.imagery.airfield import write_airfield
 from overflight.imagery.opening import open_picture
-from overflight.imagery.sources import files_of, find_sources, is_picture
+from overflight.imagery.sources import files_of, find_sources, is_picture, stamp
 from overflight.jobs.work_queue import MissingError
 from overflight.jobs.workspace import (
     FOLDER_PREFIX,
@@ -31,6 +31,7 @@ Kind = Literal["upload", "folder", "sample"]
 _SAMPLE_SEEDS = {f"airfield-{seed + 1}.tif": seed for seed in range(3)}
 _NAME_FILE = "name.txt"
 _OUTSIDE = "reads a file outside the served folder, which the server does not do"
+_LINKED = "Links that lead out of the served folder are not listed. Serve a folder that holds their files."
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,11 @@ class Entry:
 
 
 class Library:
-    def __init__(self, workspace: Workspace, folder: Path | None, gsd_m: float | None) -> None:
+    def __init__(
+        self, workspace: Workspace, folder: Path | None, gsd_m: float | None, bands: tuple[int, ...] | None
+    ) -> None:
         self.folder = folder and folder.resolve()
-        self._workspace, self._gsd_m = workspace, gsd_m
+        self._workspace, self._gsd_m, self._bands = workspace, gsd_m, bands
         self._entries: dict[str, Entry] = {}
         self._added: set[Path] = set()
         self._drawing = threading.Lock()
@@ -69,7 +72,7 @@ class Library:
     def open(self, entry: Entry) -> Picture:
         if entry.kind == "upload":
             mark_used(entry.path.parent)
-            return open_picture(Upload(entry.path, entry.name).open(), gsd_m=self._gsd_m)
+            return Upload(entry.path, entry.name).open(self._gsd_m, self._bands)
         if entry.kind == "sample":
             with self._drawing:
                 if not entry.path.exists():
@@ -77,7 +80,8 @@ class Library:
         else:
             self._require_inside(entry, entry.path)
         try:
-            picture = open_picture(entry.path, gsd_m=self._gsd_m)
+            bands = None if entry.kind == "sample" else self._bands
+            picture = open_picture(entry.path, gsd_m=self._gsd_m, bands=bands)
         except InputError as error:
             raise InputError(entry.name, error.cause) from error
         picture.name = entry.name
@@ -85,9 +89,21 @@ class Library:
             self._require_inside(entry, *files_of(picture))
         return picture
 
+    def version(self, entry: Entry, picture: Picture) -> str:
+        """Changes when the picture's files do, or the bands that are shown."""
+        return _digest(f"{entry.path} {stamp(picture)} {self._bands}")
+
+    def tile_cache(self, entry: Entry, version: str) -> Path:
+        """An upload's tiles lie with it, so that no copy of it outlasts it."""
+        if entry.kind == "upload":
+            return entry.path.with_name(f".tiles-{version}")
+        cache = self._workspace.tiles / f"{FOLDER_PREFIX}{version}"
+        mark_used(cache)
+        return cache
+
     def add(self, upload: Upload) -> Entry:
         """Keep an upload. The same file under the same name is the same entry, and finds its review again."""
-        with upload.open() as picture:
+        with upload.open(self._gsd_m, self._bands) as picture:
             picture.read(Window(0, 0, 1, 1))
         self._workspace.sweep()
         digest = hashlib.sha256(upload.name.encode())
@@ -132,14 +148,15 @@ class Library:
         for source in find_sources([folder]):
             path = Path(source.source if isinstance(source, InputError) else source)
             name = printable(path.relative_to(folder.parent if path == folder else folder).as_posix())
-            if not self._is_inside(path) or self._workspace.holds(path):
+            if self._workspace.holds(path):
                 continue
-            if isinstance(source, InputError):
+            if not self._is_inside(path):
+                if _LINKED not in problems:
+                    problems.append(_LINKED)
+            elif isinstance(source, InputError):
                 problems.append(f"{name}: {source.cause}")
             elif is_picture(path):
-                entries.append(
-                    Entry(hashlib.sha256(os.fsencode(path)).hexdigest()[:20], name, "folder", path)
-                )
+                entries.append(Entry(_digest(path), name, "folder", path))
         return entries, problems
 
     def _uploads(self) -> list[Entry]:
@@ -165,3 +182,7 @@ class Library:
     def _require_inside(self, entry: Entry, *paths: Path) -> None:
         if not all(map(self._is_inside, paths)):
             raise InputError(entry.name, _OUTSIDE)
+
+
+def _digest(text: str | Path) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:20]

@@ -2,9 +2,10 @@
 
 import copy
 import functools
-import threading
 from collections.abc import Sequence
 from typing import TypeVar
+
+import cv2
 
 from overflight.cores import granted_cores
 from overflight.errors import UsageError
@@ -16,7 +17,7 @@ from overflight.models.model_file import Model, bundled_names, open_model
 Runner = TypeVar("Runner", Detector, Classifier)
 
 _DEFAULTS: dict[Task, str] = {"detect": "airplanes", "classify": "scenes"}
-_MOST_LANES = 8
+_MOST_LANES = 16
 
 
 class ServedModels:
@@ -35,9 +36,10 @@ class ServedModels:
         self.defaults = _DEFAULTS | {model.card.task: name for name, model in reversed(self._named.items())}
         self._min_score, self._device = min_score, device
         self._cores = min(threads or granted_cores(), granted_cores())
+        cv2.setNumThreads(self._cores)
         self.lanes = min(self._cores, _MOST_LANES)
         """How many pictures to work on at once when many wait."""
-        self._loaded: dict[tuple[type, str, int | None], Detector | Classifier] = {}
+        self._loaded: dict[tuple[type, str, bool], Detector | Classifier] = {}
         # Now, so that a wrong device stops the server from starting and the first caller does not wait.
         self.detector()
         self.classifier()
@@ -58,20 +60,23 @@ class ServedModels:
         return self.runner(Classifier, self.defaults["classify"], None)
 
     def runner(
-        self, kind: type[Runner], name: str, min_score: float | None, *, in_lane: bool = False
+        self, kind: type[Runner], name: str, min_score: float | None, *, side_by_side: bool = False
     ) -> Runner:
         """A copy with a threshold of its own, which shares the loaded networks.
 
-        One picture is done soonest on all the cores, but many go faster side by side: `in_lane` gives
-        the calling thread a network of its own, on its share of the cores.
+        One picture is done soonest on all the cores, but many go faster `side_by_side`, on one core each.
         """
-        in_lane = in_lane and self._device == "cpu" and self.lanes > 1
-        key = kind, name, threading.get_ident() if in_lane else None
+        side_by_side = side_by_side and self._device == "cpu" and self.lanes > 1
+        key = kind, name, side_by_side
         if key not in self._loaded:
             if name not in (known := dict.fromkeys([*self._named, *bundled_names()])):
                 raise UsageError(f"there is no model {name!r}; choose from {', '.join(known)}")
-            threads = self._cores // self.lanes if in_lane else self._cores
-            self._loaded[key] = kind(self._named.get(name, name), threads=threads, device=self._device)
+            self._loaded[key] = kind(
+                self._named.get(name, name),
+                threads=self._cores,
+                device=self._device,
+                side_by_side=side_by_side,
+            )
         runner = copy.copy(self._loaded[key])
         assert isinstance(runner, kind)
         runner.min_score = self.min_score(runner.model) if min_score is None else min_score

@@ -27,11 +27,12 @@ class Service:
         workspace: Workspace,
         folder: Path | None = None,
         gsd_m: float | None = None,
+        bands: tuple[int, ...] | None = None,
     ) -> None:
         """`gsd_m` serves every picture that does not know its own scale."""
-        check_options(gsd_m)
-        self.models, self.workspace, self.gsd_m = models, workspace, gsd_m
-        self.library = Library(workspace, folder, gsd_m)
+        check_options(gsd_m, bands)
+        self.models, self.workspace, self.gsd_m, self.bands = models, workspace, gsd_m, bands
+        self.library = Library(workspace, folder, gsd_m, bands)
         # Apart, so that neither a caller nor the page waits behind a job of many minutes.
         self.calls = WorkQueue(models.lanes, MAX_CALLS)
         self.jobs = WorkQueue(2, MAX_JOBS)
@@ -43,7 +44,7 @@ class Service:
     def start(self, queue: WorkQueue, job: Job[Answer], question: Question) -> None:
         def work(progress: Progress) -> Answer:
             is_crowded = queue is self.calls and len(queue) >= self.models.lanes
-            return answer(question, self.models, progress, in_lane=is_crowded)
+            return answer(question, self.models, progress, side_by_side=is_crowded)
 
         queue.start(job, work)
 
@@ -66,7 +67,7 @@ class Service:
             viewing = self._viewings.get(entry_id)
             if viewing is None or refresh:
                 entry = self.library.entry(entry_id)
-                opened = Viewing(entry, self.library, self.models, self.page_work, self.workspace.tiles)
+                opened = Viewing(entry, self.library, self.models, self.page_work)
                 if viewing is None or viewing.version != opened.version:
                     self._close(entry_id)
                     viewing = opened
@@ -78,8 +79,8 @@ class Service:
 
     def remove_upload(self, entry_id: str) -> None:
         with self._opening:
-            self.library.remove(self.library.entry(entry_id))
             self._close(entry_id)
+            self.library.remove(self.library.entry(entry_id))
 
     def _close(self, entry_id: str) -> None:
         if viewing := self._viewings.pop(entry_id, None):

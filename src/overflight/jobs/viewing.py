@@ -1,7 +1,5 @@
 """One picture that is open in the page: its tiles, its analysis and its review."""
 
-import hashlib
-import os
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -11,37 +9,32 @@ import msgspec
 
 from overflight.datasets.reviews import Mark, Review, look_of, read_review, write_review
 from overflight.errors import InputError
-from overflight.imagery.sources import stamp
 from overflight.imagery.view_tiles import ViewTiles
 from overflight.jobs.answers import result_of
 from overflight.jobs.library import Entry, Library
 from overflight.jobs.served_models import ServedModels
 from overflight.jobs.work_queue import Job, Progress, WorkQueue
-from overflight.jobs.workspace import FOLDER_PREFIX, mark_used
 from overflight.picture import Picture
 from overflight.result import Result
 
 LEAST_SCORE = 0.05
 """The low end of the page's slider."""
+_GAVE_UP = ("cancelled", "failed")
 
 
 class Analysis(NamedTuple):
     result: Result
     """Detections down to `LEAST_SCORE`, and the scene or its map."""
     notes: list[str]
+    """Why one of the two is missing."""
 
 
 class Viewing:
-    def __init__(
-        self, entry: Entry, library: Library, models: ServedModels, queue: WorkQueue, tile_caches: Path
-    ) -> None:
+    def __init__(self, entry: Entry, library: Library, models: ServedModels, queue: WorkQueue) -> None:
         self.entry, self.models = entry, models
         self.picture = library.open(entry)
-        self.version = hashlib.sha256(os.fsencode(f"{entry.path} {stamp(self.picture)}")).hexdigest()[:20]
-        """Changes when the picture's files do."""
-        cache = tile_caches / f"{FOLDER_PREFIX}{self.version}"
-        mark_used(cache)
-        self.tiles = ViewTiles(self.picture, cache)
+        self.version = library.version(entry, self.picture)
+        self.tiles = ViewTiles(self.picture, library.tile_cache(entry, self.version))
         self.least_score = min(LEAST_SCORE, models.detector().min_score)
         self._library, self._queue = library, queue
         self._lock = threading.RLock()
@@ -55,14 +48,15 @@ class Viewing:
     def analysis(self, *, retry: bool = False) -> Job[Analysis]:
         """Started on first asking, and with `retry` again if it was cancelled or failed."""
         with self._lock:
-            if self._analysis is None or (retry and self._analysis.state in ("cancelled", "failed")):
+            if self._analysis is None or (retry and self._analysis.state in _GAVE_UP):
                 self._analysis = self._queue.submit(self._analyse)
             return self._analysis
 
-    def overview(self) -> Job[None]:
-        """The building of the cached pyramid, started on first asking."""
+    def overview(self, *, retry: bool = False) -> Job[None]:
+        """The building of the cached pyramid, started as the analysis is."""
         with self._lock:
-            self._overview = self._overview or self._queue.submit(self.tiles.build)
+            if self._overview is None or (retry and self._overview.state in _GAVE_UP):
+                self._overview = self._queue.submit(self.tiles.build)
             return self._overview
 
     def analysed(self) -> Analysis:
@@ -94,23 +88,33 @@ class Viewing:
         if self._analysis:
             self._analysis.cancel()
 
-    def close(self) -> None:
-        self.cancel_analysis()
+    def cancel_overview(self) -> None:
         if self._overview:
             self._overview.cancel()
+
+    def close(self) -> None:
+        self.cancel_analysis()
+        self.cancel_overview()
         self.picture.close()
 
     def _analyse(self, progress: Progress) -> Analysis:
         def stage(start: float, share: float) -> Progress:
             return lambda done, total: progress(round(1000 * (start + share * done / max(total, 1))), 1000)
 
+        # Ground that is too coarse for one model may still suit the other.
         detector = self.models.detector(min_score=self.least_score)
+        found, named, failures = None, Result(self.picture), []
         try:
-            found, notes = result_of(detector, self.picture, stage(0, 0.7)).detections, []
-        except InputError as error:  # Ground too coarse for the detector still has a scene.
-            found, notes = None, [str(error)]
-        named = result_of(self.models.classifier(), self.picture, stage(0.7, 0.3))
-        return Analysis(replace(named, detections=found), notes)
+            found = result_of(detector, self.picture, stage(0, 0.7)).detections
+        except InputError as error:
+            failures.append(error)
+        try:
+            named = result_of(self.models.classifier(), self.picture, stage(0.7, 0.3))
+        except InputError as error:
+            if failures:
+                raise failures[0] from None
+            failures.append(error)
+        return Analysis(replace(named, detections=found), list(map(str, failures)))
 
     def _blank_review(self) -> Review:
         picture = self.picture

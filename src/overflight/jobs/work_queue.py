@@ -2,6 +2,7 @@
 
 import threading
 import time
+import traceback
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -65,6 +66,8 @@ class Job(Generic[Outcome]):
         try:
             outcome = work(self.report)
         except Exception as error:
+            # A job is kept long after its end, and the frames may hold a picture's pixels.
+            traceback.clear_frames(error.__traceback__)
             self.future.set_exception(error)
         else:
             self.share_done = 1.0

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from overflight.datasets.reviews import REVIEW_SUFFIX
 from overflight.errors import InputError, OverflightError
-from overflight.imagery.opening import open_upload
+from overflight.imagery.opening import open_picture, open_upload
 from overflight.imagery.sources import is_video
 from overflight.picture import Picture
 
@@ -32,14 +32,14 @@ class Upload(NamedTuple):
     name: str
     """As its sender called it. It is only ever text, never part of a path."""
 
-    def open(self) -> Picture:
+    def open(self, gsd_m: float | None, bands: tuple[int, ...] | None) -> Picture:
         if is_video(self.name):
             raise InputError(self.name, "is a video, which the server does not take: use `overflight detect`")
-        picture = open_upload(self.path, self.name)
+        picture = open_upload(self.path, self.name, bands=bands)
         if picture.width * picture.height > MAX_UPLOAD_PIXELS:
             picture.close()
             raise InputError(self.name, f"is over the limit of {MAX_UPLOAD_PIXELS // 10**9} gigapixels")
-        return picture
+        return open_picture(picture, gsd_m=gsd_m)
 
 
 class Workspace:

@@ -1,4 +1,4 @@
-"""The routes that other programs call. docs/api.md describes them."""
+"""The routes that other programs call. docs/serving.md describes them."""
 
 import asyncio
 from typing import Annotated, Any
@@ -112,6 +112,7 @@ async def _started(
             model=options.model,
             min_score=options.min_score,
             gsd_m=options.gsd or service.gsd_m,
+            bands=tuple(map(int, options.bands.split(","))) if options.bands else service.bands,
             format=options.format,
         )
         service.start(queue, job, question)

@@ -96,9 +96,13 @@ def view_routes(service: Service) -> APIRouter:
             raise MissingError("there is no such tile")
         return Response(jpeg, headers=_CACHED, media_type="image/jpeg")
 
-    @routes.post("/overview")
-    def overview(entry_id: str) -> JobStatus:
-        return JobStatus.of(service.viewing(entry_id).overview())
+    @routes.api_route("/overview", methods=["GET", "POST"])
+    def overview(entry_id: str, request: Request) -> JobStatus:
+        return JobStatus.of(service.viewing(entry_id).overview(retry=request.method == "POST"))
+
+    @routes.delete("/overview", status_code=204)
+    def cancel_overview(entry_id: str) -> None:
+        service.viewing(entry_id).cancel_overview()
 
     @routes.get("/crop")
     def crop(entry_id: str, x: int, y: int, side: Annotated[int, Query(ge=1, le=10**7)]) -> Response:

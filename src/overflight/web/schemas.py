@@ -19,6 +19,11 @@ class Options(BaseModel):
     gsd: float | None = Field(
         None, ge=1e-4, le=1e5, description="Metres a pixel, where the file has no scale."
     )
+    bands: str | None = Field(
+        None,
+        pattern=r"^[1-9][0-9]{0,3}(, ?[1-9][0-9]{0,3}, ?[1-9][0-9]{0,3})?$",
+        description="A raster's red, green and blue, such as 3,2,1, or one grey band, counted from 1.",
+    )
     format: Format = "json"
 
 

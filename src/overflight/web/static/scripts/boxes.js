@@ -50,7 +50,7 @@ function paint(context, { min, max }) {
     const [x, y, width, height] = placed(marks.selected);
     Object.assign(context, { strokeStyle: "#fff", lineWidth: 2 }).strokeRect(x - 3, y - 3, width + 6, height + 6);
   }
-  context.font = "600 11px system-ui, sans-serif";
+  context.font = `600 11px ${getComputedStyle(document.body).fontFamily}`;
   for (const mark of captioned.length <= MOST_CAPTIONS ? captioned : []) {
     const [x, y] = placed(mark);
     context.fillStyle = colourOf(mark);

@@ -2,13 +2,13 @@
 
 import { byId, element } from "./dom.js";
 import { marks } from "./marks.js";
-import { allSaved } from "./saving.js";
+import { sendUnsaved } from "./saving.js";
 import { request } from "./server.js";
 
 async function download(picture, offer) {
   byId("download-state").textContent = `Preparing ${offer.file_name}…`;
   try {
-    await allSaved();
+    await sendUnsaved(picture.path);
     const response = await request(`${picture.path}/downloads/${offer.ending}?min_score=${marks.threshold}`);
     const href = URL.createObjectURL(await response.blob());
     element("a", { href, download: offer.file_name }).click();

@@ -1,6 +1,7 @@
 // The list of pictures, and adding to it by upload.
 
 import { byId, clearNotices, element, notify, thousands } from "./dom.js";
+import { forgetUnsaved } from "./saving.js";
 import { ask, request, upload } from "./server.js";
 
 const MOST_LISTED = 200;
@@ -58,6 +59,7 @@ export function stepPicture(by) {
 async function remove(entry) {
   if (entry.reviewed && !confirm(`Remove ${entry.name} and its review?`)) return;
   await request(pathOf(entry.id), { method: "DELETE" });
+  forgetUnsaved(pathOf(entry.id));
   if (entry.id === openId()) location.hash = "";
   await reload();
 }

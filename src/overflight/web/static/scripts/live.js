@@ -34,7 +34,7 @@ export async function start({ title }) {
       await new Promise(requestAnimationFrame); // a hidden tab asks for nothing
       const news = await ask(`page/live?after=${version}`);
       if (news.shot) await show(news.shot);
-      const frameText = news.shot && `frame ${thousands(news.shot.frame)}`;
+      const frameText = news.shot?.frame != null && `frame ${thousands(news.shot.frame)}`;
       if (news.version !== version) byId("facts").textContent = [frameText, news.note].filter(Boolean).join("  ·  ");
       version = news.version;
     } catch (error) {

@@ -46,6 +46,7 @@ export function nudgeThreshold(by) {
 slider.addEventListener("input", () => marks.setThreshold(slider.valueAsNumber));
 marks.on("change", () => {
   slider.value = marks.threshold;
+  slider.style.setProperty("--share", (marks.threshold - slider.min) / (1 - slider.min));
   byId("threshold-value").textContent = marks.threshold.toFixed(2);
   showCounts();
   showHistogram();

@@ -56,8 +56,19 @@ export function reveal(xyxy) {
   map.setView(boundsOf(xyxy).getCenter(), Math.min(3, Math.round(Math.log2(REVEALED_PX / side))), { animate: false });
 }
 
+// Leaflet takes the nearest level, which blurs when it is the coarser one or the screen is dense.
+const SharpTiles = L.TileLayer.extend({
+  _setView(center, zoom, ...rest) {
+    this._sharpZoom = Math.ceil(zoom + Math.log2(Math.min(devicePixelRatio, 2)) - 0.1);
+    L.TileLayer.prototype._setView.call(this, center, zoom, ...rest);
+  },
+  _clampZoom() {
+    return L.TileLayer.prototype._clampZoom.call(this, this._sharpZoom);
+  },
+});
+
 export function tileLayer(picture) {
-  return L.tileLayer(`${picture.path}/tiles/{level}/{x}/{y}?v=${picture.version}`, {
+  return new SharpTiles(`${picture.path}/tiles/{level}/{x}/{y}?v=${picture.version}`, {
     level: ({ z }) => -z,
     tileSize: picture.tile_px,
     bounds: wholeBounds(),

@@ -7,12 +7,13 @@ import { bind } from "./keys.js";
 import { openId, pathOf, showList, showSamples, startLibrary, stepPicture } from "./library.js";
 import { showPositionsIn } from "./position.js";
 import { endReview, startReview } from "./review.js";
-import { allSaved } from "./saving.js";
+import { sendUnsaved } from "./saving.js";
+import { showScale } from "./scale.js";
 import { showScene, toggleSceneMap } from "./scene.js";
-import { ask, pause, request } from "./server.js";
+import { ask, cancelJob, followJob, isUnderWay } from "./server.js";
 import { allowWholeView, fit, frame, map, tileLayer } from "./viewer.js";
 
-const POLL_MS = 200;
+const duration = (seconds) => (seconds < 90 ? `${Math.ceil(seconds)} s` : `${Math.round(seconds / 60)} min`);
 
 let visit = new AbortController();
 let tiles = null;
@@ -24,9 +25,10 @@ function showHeading(picture) {
   document.title = picture ? `${picture.name} · Overflight` : "Overflight";
 }
 
-function showWork({ state, progress: share, error }, seconds) {
-  const isActive = state === "waiting" || state === "running";
-  const left = seconds > 3 && share > 0.02 && share < 1 ? `, about ${Math.ceil((seconds / share) * (1 - share))} s left` : "";
+function showWork(job, seconds) {
+  const { state, progress: share, error } = job;
+  const isActive = isUnderWay(job);
+  const left = seconds > 3 && share > 0.02 && share < 1 ? `, about ${duration((seconds / share) * (1 - share))} left` : "";
   const texts = { waiting: "Waiting for other work", running: `Searching: ${Math.floor(share * 100)}%${left}`, cancelled: "Cancelled", failed: error };
   byId("working").hidden = state === "done";
   byId("working-text").textContent = texts[state] ?? "";
@@ -37,23 +39,14 @@ function showWork({ state, progress: share, error }, seconds) {
 
 async function analyse(picture, signal) {
   const path = `${picture.path}/analysis`;
-  const cancel = () => request(path, { method: "DELETE" });
-  const start = performance.now();
-  byId("cancel").onclick = cancel;
+  byId("cancel").onclick = () => cancelJob(path);
   byId("retry").onclick = () => analyse(picture, signal);
-  signal.addEventListener("abort", cancel);
   try {
-    let job = await ask(path, { method: "POST", signal });
-    for (showWork(job, 0); job.state === "waiting" || job.state === "running"; ) {
-      await pause(Math.min(POLL_MS, performance.now() - start));
-      job = await ask(path, { signal });
-      showWork(job, (performance.now() - start) / 1000);
-    }
-    if (job.state === "done") showFindings(picture, await ask(`${picture.path}/findings`, { signal }));
+    if ((await followJob(path, signal, showWork)).state !== "done") return;
+    await sendUnsaved(picture.path);
+    showFindings(picture, await ask(`${picture.path}/findings`, { signal }));
   } catch (error) {
     if (!signal.aborted) showWork({ state: "failed", progress: 0, error: error.message });
-  } finally {
-    signal.removeEventListener("abort", cancel);
   }
 }
 
@@ -70,14 +63,13 @@ function showFindings(picture, findings) {
 async function awaitOverview(picture, signal) {
   const view = () => `${map.getCenter()} ${map.getZoom()}`;
   const first = view();
-  let job = await ask(`${picture.path}/overview`, { method: "POST", signal });
-  while (job.state === "waiting" || job.state === "running") {
-    byId("preparing").hidden = false;
+  const show = (job) => {
+    byId("preparing").hidden = !isUnderWay(job);
     byId("preparing").querySelector("progress").value = job.progress;
-    await pause(POLL_MS);
-    job = await ask(`${picture.path}/overview`, { method: "POST", signal });
-  }
-  byId("preparing").hidden = true;
+  };
+  let job;
+  do job = await followJob(`${picture.path}/overview`, signal, show);
+  while (job.state === "cancelled"); // by another tab that left this picture
   if (job.error) return notify(job.error);
   allowWholeView();
   if (view() === first) fit();
@@ -91,6 +83,7 @@ function close() {
   showScene(null);
   showHeading(null);
   showPositionsIn(null);
+  showScale(null);
   offerDownloads(null, []);
   byId("working").hidden = byId("preparing").hidden = true;
   document.body.classList.remove("found");
@@ -109,13 +102,13 @@ async function open() {
   const [id, path] = [openId(), pathOf(openId())];
   if (!id) return welcome();
   try {
-    await allSaved();
     const picture = { id, path, ...(await ask(path, { signal })) };
     byId("welcome").hidden = true;
     showHeading(picture);
     frame(picture.width, picture.height, picture.is_whole ? -Infinity : 0);
     tiles = tileLayer(picture).addTo(map);
     showPositionsIn(picture);
+    showScale(picture.gsd_m);
     if (!byId("library").contains(document.activeElement)) byId("map").focus();
     // The first view goes first: the search would take every core from it.
     await new Promise((resolve) => tiles.once("load remove", resolve));
