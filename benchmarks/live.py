@@ -1,4 +1,4 @@
-"""`watch` with both tasks on a 720p RTSP stream from mediamtx: its lag, its memory, and a restart of the server.
+"""`watch` with both tasks on a 720p RTSP stream from mediamtx: lag, memory, and a restart of the server.
 
 The sender draws a counter into each frame. It shares the machine, as does the server, which listens on
 loopback. Install mediamtx from conda-forge, or name it with --mediamtx.
@@ -46,9 +46,9 @@ paths:
 
 
 @contextmanager
-def running_server(program: str, port: int, settings: str = _SETTINGS) -> Iterator[None]:
+def running_server(program: str, port: int) -> Iterator[None]:
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "mediamtx.yml").write_text(settings.format(port=port))
+        Path(folder, "mediamtx.yml").write_text(_SETTINGS.format(port=port))
         with subprocess.Popen([program, "mediamtx.yml"], cwd=folder) as server:
             try:
                 yield

@@ -167,7 +167,7 @@ def test_what_came_from_standard_input_still_plays_after(tmp_path, model, ending
     words = ["watch", "-", "--model", model, "--threads", "1", "--out", tmp_path / "a.mp4"]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([sys.executable, "-c", program, *words], bufsize=0, **pipes) as watching:
-        enough = threading.Event()
+        enough, lines = threading.Event(), []
 
         def send():
             with suppress(OSError):
@@ -176,7 +176,8 @@ def test_what_came_from_standard_input_still_plays_after(tmp_path, model, ending
 
         (sender := threading.Thread(target=send)).start()
         try:
-            lines = [json.loads(watching.stdout.readline()) for _ in range(15)]
+            while len(lines) < 12 or lines[-1]["time"] < 1.5:
+                lines.append(json.loads(watching.stdout.readline()))
         finally:
             watching.send_signal(ending)
             enough.set()
@@ -184,4 +185,5 @@ def test_what_came_from_standard_input_still_plays_after(tmp_path, model, ending
         sender.join()
         assert b"Traceback" not in watching.stderr.read()
     assert [found["track"] for found in lines[-1]["detections"]].count(None) == 0
-    assert len(read_video(tmp_path / "a.mp4")) >= (15 if ending == signal.SIGINT else 8)
+    safe_s = lines[-1]["time"] if ending == signal.SIGINT else lines[-4]["time"] - 0.3
+    assert read_video(tmp_path / "a.mp4")[-1][0] >= safe_s - 0.001

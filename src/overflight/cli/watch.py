@@ -29,7 +29,7 @@ Source = Annotated[
     str,
     typer.Argument(
         metavar="SOURCE",
-        help="A camera's number or device; an RTSP, RTMP, UDP or HTTP address; - for standard input; or a video.",
+        help="A camera's number or device, a stream's address, - for standard input, or a video file.",
     ),
 ]
 Models = Annotated[
@@ -59,7 +59,7 @@ def watch(
     threads: options.Threads = None,
     device: options.Device = "cpu",
 ) -> None:
-    """Find airplanes and name the scene on a live camera or stream.
+    """Find airplanes and name the scene on a camera, or on an RTSP, RTMP, UDP or HTTP stream.
 
     Each analysed frame is one line of JSON on standard output. It always takes the newest frame, and
     reconnects when the link is lost. Ctrl-C ends it.

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -27,12 +28,13 @@ _NETWORK = {
     "buffer_size": str(4 << 20),
 }
 
+_TIMED_OUT = "timed out: no video arrives from this address"
 _NETWORK_CAUSES: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
     (av.error.HTTPUnauthorizedError, "the user name or password is wrong or missing (401 Unauthorized)"),
     (av.error.HTTPForbiddenError, "access is denied (403 Forbidden): check the user name and password"),
     (av.error.HTTPNotFoundError, "the server has no stream at this path (404 Not Found)"),
     (ConnectionRefusedError, "connection refused: no server listens at this address and port"),
-    ((av.error.ExitError, TimeoutError), "timed out: no video arrives from this address"),
+    ((av.error.ExitError, TimeoutError), _TIMED_OUT),
     (av.error.InvalidDataError, "what answers at this address is not a video stream"),
 ]
 
@@ -52,6 +54,7 @@ class Address:
             "camera": {"framerate": "30"} if sys.platform == "darwin" else {},
             "network": _NETWORK | _AT_ONCE,
         }[self.kind]
+        started_s = time.monotonic()
         try:
             container = av.open(
                 self.target,
@@ -61,8 +64,9 @@ class Address:
                 metadata_errors="replace",
             )
         except av.FFmpegError as error:
-            # The error's own text holds the whole address.
-            raise InputError(self.name, self.cause_of(error)) from None
+            # RTSP reports a time-out as bad data. The error's own text holds the whole address.
+            is_late = self.kind == "network" and timeout_s and time.monotonic() - started_s >= timeout_s[0]
+            raise InputError(self.name, _TIMED_OUT if is_late else self.cause_of(error)) from None
         stream = container.streams.best("video")
         if stream is None or stream.codec_context is None:
             container.close()

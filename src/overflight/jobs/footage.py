@@ -18,9 +18,14 @@ class Footage:
     """A log's heights never set a frame's scale: the ground may lie far below the take-off point."""
 
     def __init__(
-        self, address: Address, camera: CameraOptions, gsd_m: float | None, note: Callable[[str], None]
+        self,
+        address: Address,
+        camera: CameraOptions,
+        gsd_m: float | None,
+        note: Callable[[str], None],
+        date: str | None = None,
     ) -> None:
-        self._name, self._camera, self._gsd_m = address.name, camera, gsd_m
+        self._name, self._camera, self._gsd_m, self._date = address.name, camera, gsd_m, date
         self._log: FlightLog | None = None
         self.log_path = log_beside(Path(address.name)) if address.kind == "file" else None
         self.log_error: InputError | None = None
@@ -32,6 +37,8 @@ class Footage:
                 self.log_error = error
                 return
             self._log = log if log.cues else None
+            if not date and log.cues and (taken := log.cues[0].pose.taken):
+                self._date = taken.date().isoformat()
             for remark in _remarks(log, camera):
                 note(f"{self.log_path}: {remark}")
 
@@ -44,13 +51,12 @@ class Footage:
             raise self.log_error or InputError(self._name, NO_LOG)
 
     def picture(self, rgb: Rgb, time_s: float) -> ArrayPicture:
-        picture = ArrayPicture(rgb, self._name, gsd_m=(self._gsd_m, self._gsd_m) if self._gsd_m else None)
+        gsd_m = (self._gsd_m, self._gsd_m) if self._gsd_m else None
+        picture = ArrayPicture(rgb, self._name, gsd_m=gsd_m, date=self._date)
         if self._log:
             width, height = picture.width, picture.height
             pose = self._camera.applied(self._log.pose_at(time_s, width, height), width)
             picture.placement = CameraPlacement(pose, width, height, or_drone=True)
-            taken = self._log.cues[0].pose.taken
-            picture.date = taken.date().isoformat() if taken else None
         return picture
 
 

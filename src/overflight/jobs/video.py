@@ -54,7 +54,9 @@ def video_results(
 ) -> Iterator[Result]:
     """A result for each frame asked for. A damaged video or flight log raises after all that it can give."""
     with closing(Video(address, request.threads)) as video:
-        footage = Footage(address, request.camera, request.gsd_m, note)
+        # With a scale, a classifier would map each frame cell by cell.
+        gsd_m = request.gsd_m if request.task == "detect" else None
+        footage = Footage(address, request.camera, gsd_m, note, request.date)
         are_maps = [path.suffix.lower() in MAP_SUFFIXES for path in request.out]
         if are_maps and all(are_maps):
             footage.require_place()
