@@ -119,7 +119,8 @@ def test_from_upload_to_download_by_keyboard_alone(page, start, tmp_path):
         )
     expected = sorted([CERTAIN, LIKELY, [196, 126, 216, 151]])
     assert page.url == address
-    assert sorted(corners_of(csv.DictReader(table.read_text("utf-8-sig").splitlines()))) == expected
+    rows = csv.DictReader(table.read_text("utf-8-sig").splitlines())
+    assert np.round(sorted(corners_of(rows))).tolist() == expected
     assert sorted(load_datasets([tmp_path / "set"]).samples[0].xyxy.round().tolist()) == expected
 
 

@@ -15,6 +15,8 @@ from starlette.types import ASGIApp
 from overflight.errors import OverflightError
 
 TOKEN_VARIABLE = "OVERFLIGHT_TOKEN"
+# Longer than clients and proxies keep an idle connection, or an upload may meet one as it closes.
+_KEEP_ALIVE_S = 120
 
 
 class Listener:
@@ -67,6 +69,12 @@ class Listener:
 def _server(app: ASGIApp) -> uvicorn.Server:
     # No access log: the page's first address holds the token.
     config = uvicorn.Config(
-        app, log_level="error", access_log=False, ws="none", lifespan="off", timeout_graceful_shutdown=2
+        app,
+        log_level="error",
+        access_log=False,
+        ws="none",
+        lifespan="off",
+        timeout_graceful_shutdown=2,
+        timeout_keep_alive=_KEEP_ALIVE_S,
     )
     return uvicorn.Server(config)

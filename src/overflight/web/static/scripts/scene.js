@@ -15,7 +15,8 @@ export function showScene(scene) {
   overlay = cells && overlayOf(cells);
   byId("scene").hidden = !scene;
   Object.assign(byId("scene-tag"), { hidden: !scene?.label, textContent: scene?.label ?? "" });
-  Object.assign(byId("scene-map"), { hidden: !cells, ariaPressed: "false" });
+  byId("scene-map").hidden = !cells;
+  offerMap(false);
   const rows = (scene?.shares ?? []).map(({ label, share, colour }) => legendRow(label, colour, percent(share)));
   byId("scene-classes").replaceChildren(...rows);
 }
@@ -42,7 +43,11 @@ export function toggleSceneMap() {
   const shows = !map.hasLayer(overlay);
   if (shows) overlay.addTo(map);
   else overlay.remove();
-  byId("scene-map").ariaPressed = String(shows);
+  offerMap(shows);
+}
+
+function offerMap(isShown) {
+  byId("scene-map").firstChild.textContent = isShown ? "Hide the map" : "Show the map";
 }
 
 byId("scene-map").onclick = toggleSceneMap;
