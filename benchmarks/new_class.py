@@ -53,8 +53,8 @@ def main() -> None:
     counts = np.bincount(np.concatenate([sample.class_ids for sample in taught]), minlength=len(classes))
     rows = [
         Row(
-            f"AP50 of a new class, {name}, from {counts[classes.index(name)]} labels in {len(taught)} pictures,"
-            f" on {one.labels} in {len(others)} others",
+            f"AP50 of a new class, {name}, from {counts[classes.index(name)]} labels"
+            f" in {len(taught)} pictures, on {one.labels} in {len(others)} others",
             100 * one.ap50,
             at_least=85 if name == TARGET_CLASS else None,
         )
