@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import zlib
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -40,6 +41,7 @@ class _Ranges(BaseHTTPRequestHandler):
         self.send_response(206 if span else 200)
         self.send_header("Content-Length", end - start)
         self.send_header("Content-Range", f"bytes {start}-{end - 1}/{len(content)}")
+        self.send_header("ETag", f'"{zlib.crc32(content)}"')
         self.end_headers()
         return self.wfile.write(content[start:end] if self.command == "GET" else b"")
 

@@ -11,6 +11,8 @@ from rasterio.control import GroundControlPoint
 from rasterio.warp import transform
 
 from overflight.ground.scale import distances_m
+from overflight.jobs import journal
+from overflight.jobs.works import Detecting
 from tests.commands import boxes, features, overflight, rows
 from tests.file_server import served
 from tests.rasters import UTM, utm_from, write_raster
@@ -263,3 +265,29 @@ def test_a_bad_layer_is_named_with_its_cause(detect, content, cause):
 def test_within_needs_a_position(detect):
     write_raster("a.tif", scene(), place={})
     assert "no position" in detect("a.tif", "--within", write_areas(west=WEST), status=1).stderr
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_stopped_batch_of_urls_goes_on_unless_a_file_changed(detect, tmp_path, monkeypatch, is_replaced):
+    answer = Detecting.answer
+
+    def stopping(detector, picture, part):
+        if picture.name.endswith("b.tif"):
+            raise KeyboardInterrupt
+        return answer(detector, picture, part)
+
+    monkeypatch.setattr(journal, "SAVE_EVERY_S", 0)
+    names = [write_raster(name, scene()) for name in ("a.tif", "b.tif")]
+    with served(tmp_path) as server:
+        with monkeypatch.context() as patch:
+            patch.setattr(Detecting, "answer", staticmethod(stopping))
+            detect(*(f"{server.url}/{name}?token=1" for name in names), "--out", "a.csv", status=130)
+        if is_replaced:
+            write_raster("a.tif", scene([]))
+        result = detect(*(f"{server.url}/{name}?token=2" for name in names), "--out", "a.csv")
+    assert ("Going on" in result.stderr, len(rows("a.csv"))) == ((False, 3) if is_replaced else (True, 6))
+
+
+def test_a_geopackage_that_is_being_edited_is_left_alone(detect):
+    Path("a.gpkg-wal").touch()
+    assert "open in another program" in detect(write_raster("a.tif", scene()), "-oa.gpkg", status=2).stderr

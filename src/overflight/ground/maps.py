@@ -62,10 +62,11 @@ class MapPlacement(ABC):
     def pixels_xy(self, lonlat: Floats) -> Floats:
         """(N, 2) WGS 84 positions as pixels, which may lie outside the raster."""
         map_xy = reprojected(lonlat, WGS84, self.crs)
-        if rasterio.CRS.from_user_input(self.crs).is_geographic:
-            # Across the antimeridian a raster's own longitudes go on past 180.
+        west, east = reprojected(np.array([[-180.0, 0], [180, 0]]), WGS84, self.crs)[:, 0]
+        if (turn := east - west) > 1:
+            # The antimeridian is this map's edge, and a raster's own coordinates may go on past it.
             own = self.map_xy(np.zeros((1, 2)))[0, 0]
-            map_xy[:, 0] = own + wrapped_deg(map_xy[:, 0] - own)
+            map_xy[:, 0] -= np.round((map_xy[:, 0] - own) / turn) * turn
         return self._pixels_of(map_xy)
 
 

@@ -67,7 +67,7 @@ class RasterPicture(Picture):
         self.placement = placement_of(dataset, prj)
         self.gsd_m = self.placement and gsd_m_of(self.placement, self.width, self.height)
         self.date, self.taken = taken_of(dataset)
-        self._palette = _palette(dataset.colormap(first)) if interpretations[first - 1] == "palette" else None
+        self._palette = _palette(dataset, first) if interpretations[first - 1] == "palette" else None
         flags = dataset.mask_flag_enums[first - 1]
         self.has_mask = MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
         self.nodata = dataset.nodatavals[first - 1]
@@ -205,8 +205,10 @@ def _valid_only(values: NDArray[Any], valid: Mask | None) -> NDArray[Any]:
     return sample[np.isfinite(sample).all(axis=1)]
 
 
-def _palette(colours: dict[int, tuple[int, int, int, int]]) -> Rgb:
+def _palette(dataset: DatasetReader, band: int) -> Rgb:
     """RGBA for every value that a band can hold. GDAL makes the nodata value transparent."""
-    palette = np.zeros((1 << 16, 4), np.uint8)
+    colours = dataset.colormap(band)
+    values = 1 << (8 if dataset.dtypes[band - 1] == "uint8" else 16)
+    palette = np.zeros((max(values, len(colours)), 4), np.uint8)
     palette[list(colours)] = list(colours.values())
     return palette

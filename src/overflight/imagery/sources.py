@@ -70,6 +70,24 @@ def stamp(picture: Picture) -> str | None:
     )
 
 
+def remote_stamp(url: str) -> str | None:
+    """The same for a URL, from its server's headers. It outlasts a token that is issued anew."""
+    import http.client
+    import urllib.request
+
+    # urllib would take a password for a part of the host's name.
+    if "@" in url:
+        return None
+    # Not HEAD, which a URL that is signed for GET does not allow.
+    request = urllib.request.Request(url, headers={"Range": "bytes=0-0"})
+    try:
+        with urllib.request.urlopen(request, timeout=20) as response:
+            version = response.headers["ETag"] or response.headers["Last-Modified"]
+            return version and repr((shown_name(url), version, response.headers["Content-Range"]))
+    except (OSError, ValueError, http.client.HTTPException):
+        return None
+
+
 def is_video(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() in VIDEO_SUFFIXES
 

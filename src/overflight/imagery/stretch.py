@@ -1,5 +1,6 @@
 """Turn a sensor's values into the 8-bit ones that the networks know, the same way across a whole scene."""
 
+import functools
 from typing import Any
 
 import cv2
@@ -29,35 +30,37 @@ class Stretch:
         median = np.clip(np.median((values - self.black) / self._span), 1e-3, _LEAST_MEDIAN)
         self._gamma = max(np.log(_LEAST_MEDIAN) / np.log(median), _LEAST_GAMMA)
 
-        levels = np.arange(_LEVELS)
         self._direct = sample.dtype == np.uint16
-        if not self._direct:
-            self._tables = [self._curve(levels * (_HEADROOM / (_LEVELS - 1)))] * len(self.black)
-        elif np.median(values) > _LEVELS / 16 and values.max() > _LEVELS * 0.75:
-            # No sensor fills 16 bits: this picture was already made for a screen.
+        # No sensor fills 16 bits: such a picture was already made for a screen.
+        self._is_for_screen = (
+            self._direct and np.median(values) > _LEVELS / 16 and values.max() > _LEVELS * 0.75
+        )
+        if self._is_for_screen:
             self.black, self.white = np.zeros_like(dark), np.full_like(dark, _LEVELS - 1)
-            self._tables = [(levels >> 8).astype(np.uint8)] * len(self.black)
-        else:
-            self._tables = [
-                self._curve(share) for share in (levels - self.black[:, None]) / self._span[:, None]
-            ]
 
     def __call__(self, values: NDArray[Any]) -> NDArray[np.uint8]:
         """(H, W, bands) values as uint8."""
-        bands = [table[self._levels(values[..., band], band)] for band, table in enumerate(self._tables)]
+        if self._is_for_screen:
+            return (values >> 8).astype(np.uint8)
+        bands = [self._shown(values[..., band], band) for band in range(len(self.black))]
         return np.asarray(cv2.merge(bands)).reshape(values.shape)
 
-    def _levels(self, values: NDArray[Any], band: int) -> NDArray[np.uint16]:
+    def _shown(self, values: NDArray[Any], band: int) -> NDArray[np.uint8]:
         if self._direct:
-            return values
+            return _table(self.black[band], self._span[band], self._gamma)[values]
+        span = (_LEVELS - 1) / _HEADROOM
         with np.errstate(all="ignore"):
             levels = np.subtract(values, self.black[band], dtype=np.float32)
-            levels *= (_LEVELS - 1) / _HEADROOM / self._span[band]
-        return np.fmin(np.fmax(levels, 0, out=levels), _LEVELS - 1, out=levels).astype(np.uint16)
+            levels *= span / self._span[band]
+        np.fmin(np.fmax(levels, 0, out=levels), _LEVELS - 1, out=levels)
+        return _table(0, span, self._gamma)[levels.astype(np.uint16)]
 
-    def _curve(self, share: NDArray[Any]) -> NDArray[np.uint8]:
-        """`share` is 0 at the black point and 1 at the white point."""
-        tone = np.maximum(share, 0) ** self._gamma * _SHOULDER
-        above = np.maximum(tone - _SHOULDER, 0)
-        tone += (1 - _SHOULDER) * np.tanh(above / (1 - _SHOULDER)) - above
-        return np.rint(tone * 255).astype(np.uint8)
+
+# Kept here and not in each `Stretch`, of which a batch may hold thousands.
+@functools.lru_cache(maxsize=128)
+def _table(black: float, span: float, gamma: float) -> NDArray[np.uint8]:
+    """The tone of every 16-bit level."""
+    tone = np.maximum((np.arange(_LEVELS) - black) / span, 0) ** gamma * _SHOULDER
+    above = np.maximum(tone - _SHOULDER, 0)
+    tone += (1 - _SHOULDER) * np.tanh(above / (1 - _SHOULDER)) - above
+    return np.rint(tone * 255).astype(np.uint8)

@@ -13,7 +13,7 @@ from overflight.cores import granted_cores
 from overflight.detections import Detections
 from overflight.geometry import Window
 from overflight.imagery.opening import open_picture
-from overflight.imagery.sources import files_of, is_video, stamp
+from overflight.imagery.sources import files_of, is_url, is_video, remote_stamp, stamp
 from overflight.inference.classifier import Classifier
 from overflight.inference.detector import Detector
 from overflight.inference.scene_map import classes_of, joined_map, map_part, map_parts, wants_map
@@ -49,7 +49,6 @@ class Work(ABC, Generic[Analyst]):
         # One network keeps all the cores busy on a large picture. Many files go faster side by side.
         side_by_side = (
             request.device == "cpu"
-            and self.kind is Detector
             and len(names) >= _FILES_TO_REPAY_A_LANE * cores
             and not any(map(is_video, names))
         )
@@ -60,7 +59,7 @@ class Work(ABC, Generic[Analyst]):
             min_score=request.min_score,
             threads=cores,
             device=request.device,
-            **({"side_by_side": True} if side_by_side else {}),
+            side_by_side=side_by_side,
         )
         self._request, self._names, self._journal = request, names, journal
         self._settings = (self.analyst.model.digest, self.analyst.min_score, request.device, request.bands)
@@ -73,7 +72,7 @@ class Work(ABC, Generic[Analyst]):
         # A mosaic's sources are inputs too, which only opening it reveals.
         if len(files := files_of(picture)) > 1:
             check_targets(request.targets, files)
-        self._stamps[picture] = stamp(picture)
+        self._stamps[picture] = remote_stamp(source) if is_url(source) else stamp(picture)
         return picture
 
     @abstractmethod

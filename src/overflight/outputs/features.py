@@ -61,8 +61,8 @@ def features_of(result: Result, top: int = 1) -> Features:
     if picture.placement is None:
         raise InputError(
             picture.name,
-            "cannot go on a map, because it has no position (no georeferencing, world file or GPS tags);"
-            " .csv and .json give pixels",
+            "cannot go on a map, because it has no position (no georeferencing, no world file with a .prj,"
+            " and no GPS tags); .csv and .json give pixels",
         )
     if result.detections is not None:
         layer, shapes, columns = "detections", _boxes(result.detections.xyxy), columns_of(result)

@@ -11,7 +11,7 @@ import pyogrio
 import shapely
 from numpy.typing import NDArray
 
-from overflight.errors import OverflightError
+from overflight.errors import OverflightError, UsageError
 from overflight.files import written_whole
 from overflight.outputs.features import Features, features_writer
 from overflight.outputs.run import Run, Write
@@ -22,6 +22,9 @@ _REAL_FIELDS = ("score", "longitude", "latitude", "width_m", "height_m")
 
 @contextmanager
 def geopackage_writer(path: Path, run: Run) -> Iterator[Write]:
+    # SQLite would apply that log of changes to the new file, and damage it.
+    if Path(f"{path}-wal").exists():
+        raise UsageError(f"{path}: is open in another program, such as QGIS: close it, or write another file")
     layers: dict[tuple[str, str], list[Features]] = defaultdict(list)
     with features_writer(
         run, lambda features: layers[features.layer, features.crs].append(features)
