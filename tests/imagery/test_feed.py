@@ -5,6 +5,8 @@ import socket
 import subprocess
 import threading
 from contextlib import closing, contextmanager, suppress
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import av
 import numpy as np
@@ -13,6 +15,7 @@ import pytest
 from overflight.errors import InputError
 from overflight.imagery import feed
 from overflight.imagery.addresses import address_of
+from tests.videos import pan, write_video
 
 SETTINGS = """logLevel: error
 rtspAddress: 127.0.0.1:{rtsp}
@@ -93,6 +96,18 @@ def test_udp_goes_on_when_its_sender_starts_again_at_another_size():
             before = first_of_width(frames, 64)
         with sending(url, "mpegts", 96):
             assert first_of_width(frames, 96).time_s > before.time_s
+
+
+@pytest.mark.parametrize("name", ["a.m3u8", "a.mkv"])
+def test_a_recording_on_a_web_server_plays_once_to_its_end(tmp_path, name):
+    write_video(tmp_path / name, pan(6))
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        with frames_at(f"http://127.0.0.1:{server.server_port}/{name}") as frames:
+            *_, last = frames
+        server.shutdown()
+    assert (last.number, last.time_s) == (5, 0.5)
 
 
 @needs_server

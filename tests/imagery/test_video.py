@@ -1,5 +1,6 @@
 from contextlib import closing
 
+import av
 import numpy as np
 import pytest
 
@@ -42,6 +43,7 @@ def test_a_raw_stream_and_joined_recordings_keep_counting(tmp_path):
     assert [time_s for time_s, _ in frames_of(tmp_path / "joined.ts")] == pytest.approx(np.arange(10) / 10)
 
 
+@pytest.mark.skipif(not hasattr(av.VideoStream, "set_display_rotation"), reason="this PyAV cannot write it")
 @pytest.mark.parametrize("mirror", [False, True])
 @pytest.mark.parametrize("rotation", [0, 90, 180, -90])
 def test_frames_come_upright(tmp_path, rotation, mirror):

@@ -131,3 +131,8 @@ def test_a_cut_is_reported_once_the_earlier_ground_has_stayed_away():
     camera, other = CameraMotion(), Glimpse(texture(320, 200, seed=1, brightest=255))
     camera.step(Glimpse(GROUND[:200, :320]), 0)
     assert [camera.step(other, time_s) is None for time_s in (0.5, 1.5, 2)] == [False, True, False]
+
+
+def test_a_flicker_just_after_a_lost_link_is_not_counted():
+    steady, times_s = [(50, 50)], [0, 0.03, 0.06, 0.09, 5, 5.03]
+    assert tracks_of([steady] * 4 + [[*steady, (200, 100)], steady], times_s=times_s)[4] == [1, None]

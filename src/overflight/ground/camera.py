@@ -120,6 +120,7 @@ class CameraPlacement:
 
     def _east_north_m(self, pixels_xy: Floats) -> Floats:
         pose = self.pose
+        assert pose.focal_px and pose.height_m
         heading, pitch, roll = np.radians(np.array([pose.heading_deg, pose.pitch_deg, pose.roll_deg]))
         x, y = (np.asarray(pixels_xy, np.float64) - (self.width / 2, self.height / 2)).T / pose.focal_px
         right, lower = _turned(x, y, roll)

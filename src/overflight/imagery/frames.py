@@ -1,9 +1,12 @@
 """Decoded video frames as upright RGB pictures."""
 
+from typing import Any
+
 import av
 import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
 
 from overflight.geometry import Rgb
 
@@ -21,7 +24,7 @@ class Upright:
     def __call__(self, frame: av.VideoFrame) -> Rgb:
         # Read once: side data ties its frame into a cycle, which only the garbage collector frees.
         a, b, c, d = self._turn = self._turn or _display_turn(frame)
-        rgb = self._reformatter.reformat(frame, format="rgb24").to_ndarray()
+        rgb: NDArray[Any] = self._reformatter.reformat(frame, format="rgb24").to_ndarray()
         if abs(b) > abs(a):
             rgb, a, d = cv2.transpose(rgb), c, b
         axes = {(True, False): 1, (False, True): 0, (True, True): -1}.get((a < 0, d < 0))

@@ -40,7 +40,7 @@ def video_stream(container: InputContainer, thread_type: str, threads: int | Non
     """The main video, not a cover picture, ready to decode."""
     stream = cast(av.VideoStream, container.streams.best("video"))
     stream.codec_context.options = dict(DECODER_OPTIONS)
-    stream.codec_context.thread_type = thread_type  # type: ignore[assignment]
+    stream.codec_context.thread_type = thread_type
     stream.codec_context.thread_count = threads or 0
     return stream
 

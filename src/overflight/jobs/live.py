@@ -7,6 +7,8 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import cv2
+
 from overflight.ground.camera import CameraOptions
 from overflight.imagery.addresses import Address
 from overflight.imagery.feed import Feed
@@ -41,6 +43,8 @@ class Watch:
     skipped: int = field(default=0, init=False)
 
     def run(self, sink: Sink) -> None:
+        # OpenCV's share of a frame is small, and its idle threads would spin against the engine's.
+        cv2.setNumThreads(1)
         footage = Footage(self.address, self.camera, self.gsd_m, self.note)
         if any(path.suffix.lower() in MAP_SUFFIXES for path in self.out):
             footage.require_place()

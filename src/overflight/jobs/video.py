@@ -20,7 +20,7 @@ from overflight.jobs.request import Request
 from overflight.picture import Picture
 from overflight.result import Result
 from overflight.tracking.motion import CameraMotion, Glimpse
-from overflight.tracking.tracker import CONFIRMING_SIGHTINGS, Tracker
+from overflight.tracking.tracker import LATE_FRAMES, Tracker
 
 if TYPE_CHECKING:
     from overflight.jobs.flights import AnalyseFrame
@@ -68,7 +68,7 @@ def video_results(
             if any(are_maps) and footage.is_placed:
                 results = _with_scenes(results, Classifier(threads=request.threads, device=request.device))
             # Held back until a new track is confirmed, so that its first sightings have its number too.
-            results = _delayed(results, 2 * CONFIRMING_SIGHTINGS)
+            results = _delayed(results, LATE_FRAMES)
         for result in results:
             progress(min(result.time_s or 0, video.duration_s), video.duration_s)
             yield result

@@ -13,7 +13,7 @@ def frame_line(result: Result, skipped: int) -> str:
     rows = rows_of(result) if result.detections else []
     line = {
         "frame": result.frame,
-        "time": round(result.time_s or 0, 3),
+        "time": round(result.time_s or 0.0, 3),
         "scene": result.scene and result.scene.label,
         "scene_score": result.scene and round(result.scene.score, 4),
         "detections": [{name: row[name] for name in row if name not in _OF_THE_FRAME} for row in rows],

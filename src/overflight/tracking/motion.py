@@ -1,7 +1,7 @@
 """How the ground moves between pictures, as a 3×3 homography from the pixels of one to those of the next."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -37,7 +37,11 @@ class Glimpse:
     def corners(self) -> Floats:
         """(N, 2) in the pixels of `small`."""
         corners = cv2.goodFeaturesToTrack(self.small, 100, 0.01, 8)
-        return np.zeros((0, 2), np.float32) if corners is None else corners.reshape(-1, 2)
+        return (
+            np.zeros((0, 2), np.float32)
+            if corners is None
+            else np.asarray(corners, np.float32).reshape(-1, 2)
+        )
 
     @functools.cached_property
     def features(self) -> Features:
@@ -82,7 +86,7 @@ def flow(before: Glimpse, after: Glimpse) -> Floats | None:
     """By optical flow: quick and exact, for frames that are close together."""
     if before.size != after.size or len(before.corners) < _LEAST_CORNERS:
         return None
-    ends, status, errors = cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
+    ends, status, errors = cv2.calcOpticalFlowPyrLK(
         before.small, after.small, before.corners, None, winSize=(15, 15), maxLevel=3
     )
     kept = (status.ravel() == 1) & (errors.ravel() < 30)
@@ -126,7 +130,7 @@ def _fitted(first: Floats, second: Floats, precision_px: float, least: int) -> F
     return motion if count >= least and 1 / _MOST_ZOOM < zoom < _MOST_ZOOM else None
 
 
-def _halved_to(grey: NDArray[np.generic], longest_px: int) -> NDArray[np.uint8]:
+def _halved_to(grey: NDArray[Any], longest_px: int) -> NDArray[np.uint8]:
     while max(grey.shape) > longest_px and min(grey.shape) > 1:
         grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return np.asarray(grey, np.uint8)

@@ -1,5 +1,6 @@
 """One number for each object in a video, while the camera moves."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -16,6 +17,8 @@ from overflight.tracking.pairing import Spots, are_alike, distances, ground_cost
 MEMORY_S = 30.0
 """How long an object that is out of sight keeps its number."""
 CONFIRMING_SIGHTINGS = 4
+LATE_FRAMES = 2 * CONFIRMING_SIGHTINGS
+"""How many frames back a new number is written."""
 
 _DOUBT_S = 2.0
 _COAST_S = 2.0
@@ -52,7 +55,7 @@ class Tracker:
         """`step_s` is the usual time between two calls of `update`."""
         self._numbers = numbers
         self._step_s = step_s
-        self._time_s = -step_s
+        self._time_s, self._last_step_s = -step_s, step_s
         self._tracks = np.zeros(0, _TRACK)
         self._spots: dict[int, tuple[Floats, float, int]] = {}
 
@@ -72,9 +75,11 @@ class Tracker:
     def update(self, found: Detections, bounds: Window, time_s: float) -> Detections:
         """`found` with a `track` column, which holds None for an object that is not yet confirmed."""
         # A frame that stands for more time counts for more, so that `--every 1` needs one sighting.
-        weight = max(1.0, (time_s - self._time_s) / _SLOW_FRAME_S)
+        # The first frame after a lost link does not.
+        step_s = time_s - self._time_s
+        weight = max(1.0, min(step_s, self._last_step_s) / _SLOW_FRAME_S)
         self._forget(time_s)
-        self._time_s = time_s
+        self._time_s, self._last_step_s = time_s, step_s
         owners = self._owners(found)
         is_whole = ((found.xyxy - np.array(bounds)) * (1, 1, -1, -1) > _EDGE_PX).all(axis=1)
         self._observe(owners, found, is_whole)
@@ -100,7 +105,7 @@ class Tracker:
             is_likely & (tracks["seen_s"] == self._time_s) & (tracks["evidence"] > 0)
         ):
             if not tracks["number"][index]:
-                self._number(index, next(self._numbers))
+                self._number(int(index), next(self._numbers))
 
     def _forget(self, time_s: float) -> None:
         patience_s = np.maximum(np.where(self._tracks["number"] > 0, MEMORY_S, _DOUBT_S), 3 * self._step_s)
@@ -129,7 +134,7 @@ class Tracker:
             new = np.zeros(int(is_new.sum()), _TRACK)
             new["xy"], new["class_id"], new["seen_s"] = xy[is_new], found.class_ids[is_new], self._time_s
             for track in new:
-                track["waiting"] = []
+                track["waiting"] = deque(maxlen=LATE_FRAMES)
             owners[is_new] = len(tracks) + np.arange(len(new))
             self._tracks = np.concatenate([tracks, new])
         return owners
@@ -161,7 +166,9 @@ class Tracker:
                 self._number(owners[row], next(self._numbers))
             return
         spots = Spots.of(found, placement.pose)
-        earlier = self._met_before(Spots(*(values[rows] for values in spots)), placement) if len(rows) else {}
+        earlier = (
+            self._met_before(Spots._make(values[rows] for values in spots), placement) if len(rows) else {}
+        )
         for index, row in enumerate(rows):
             self._number(owners[row], earlier.get(index) or next(self._numbers))
         for number, *spot in zip(self._tracks["number"][owners].tolist(), *spots, strict=True):
@@ -187,4 +194,4 @@ class Tracker:
         tracks["number"][index] = number
         for column, row in tracks["waiting"][index]:
             column[row] = number
-        tracks["waiting"][index] = []
+        tracks["waiting"][index].clear()
