@@ -32,7 +32,8 @@ from overflight.outputs.frame_lines import frame_line
 from overflight.result import Result
 
 _BITS, _CELL_PX = 20, 16
-_WARM_UP_S, _OUTAGE_S, _RECOVERY_S = 5, 2, 10
+_WARM_UP_FRAMES = 15
+_OUTAGE_S, _RECOVERY_S = 2, 10
 _SETTINGS = """logLevel: error
 rtspAddress: 127.0.0.1:{port}
 rtspTransports: [tcp]
@@ -142,9 +143,10 @@ def main() -> None:
         if not sender.is_sending.wait(30):
             raise SystemExit("the server took no stream")
         watcher.start()
-        if not results.poll(120):
-            raise SystemExit("no result came")
-        received(results, _WARM_UP_S)
+        for _ in range(_WARM_UP_FRAMES):  # the engine compiles for the frame's size
+            if not results.poll(120):
+                raise SystemExit("no result came")
+            results.recv()
         counters, done_s, memory_mb = received(results, seconds).T
     received(results, _OUTAGE_S)
     restarted_s, first_new = time.monotonic(), len(sender.drawn_s)
