@@ -3,14 +3,17 @@ DATA ?= ../shared/data
 
 BIN := .venv/bin
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
+# Or each process that a test starts would compile PyTorch anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint benchmarks
 
 demo: .venv/plain
 	$(BIN)/overflight demo
 
+# The workers share the cores, so their idle threads must not spin.
 test: lint
-	$(BIN)/pytest --numprocesses auto --dist loadfile -ra --durations 10
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses auto --dist loadfile -ra --durations 10
 
 lint: .venv/dev
 	$(BIN)/ruff check

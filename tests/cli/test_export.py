@@ -126,7 +126,7 @@ def test_measures_the_export_on_the_data_named(two_looks, tmp_path):
 
     result = export(two_looks(), "--for", "onnx", "--out", tmp_path / "out.onnx", "--data", data)
 
-    assert "On 1 validation picture it has AP50 50.5, recall 50.0" in result.stdout
+    assert "on 1 validation picture, it has AP50 50.5, recall 50.0" in result.stdout
 
 
 @pytest.mark.parametrize(

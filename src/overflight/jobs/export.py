@@ -70,7 +70,7 @@ def _measured(model: Model, data: Sequence[Path], progress: Progress | None) -> 
         raise UsageError("the val split of --data has no box to measure on")
     whole = evaluate_detector(Detector(model), dataset, progress=progress)
     return alone.min_score, (
-        f"On {counted(alone.pictures, 'validation picture')} it has {_in_words(alone)};"
+        f"Run at every scale on {counted(alone.pictures, 'validation picture')}, it has {_in_words(alone)};"
         f" the whole model has {_in_words(whole)}."
     )
 
@@ -83,8 +83,8 @@ def _measured_in_training(model: Model) -> tuple[float, str]:
             " alone: name labelled pictures with --data"
         )
     return accuracy["first_look_min_score"], (
-        f"On the validation pictures of its training it has AP50 {100 * accuracy['first_look_ap50']:.1f};"
-        f" the whole model has {100 * accuracy['ap50']:.1f}."
+        "Run at every scale on the validation pictures of its training, it has"
+        f" AP50 {100 * accuracy['first_look_ap50']:.1f}; the whole model has {100 * accuracy['ap50']:.1f}."
     )
 
 

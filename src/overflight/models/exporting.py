@@ -1,4 +1,4 @@
-"""A model's dense network as a plain ONNX file of one shape, for other programs. See docs/export.md."""
+"""A model's dense network as a plain ONNX file of one shape, for other programs. See docs/exporting.md."""
 
 import json
 import math
