@@ -39,7 +39,7 @@ class Service:
         self.page_work = WorkQueue(3, MAX_JOBS)
         self._kept: dict[str, Job[Answer]] = {}
         self._viewings: dict[str, Viewing] = {}
-        self._opening = threading.Lock()
+        self._lock = threading.Lock()
 
     def start(self, queue: WorkQueue, job: Job[Answer], question: Question) -> None:
         def work(progress: Progress) -> Answer:
@@ -63,22 +63,23 @@ class Service:
 
     def viewing(self, entry_id: str, *, refresh: bool = False) -> Viewing:
         """The picture, opened on first asking, and with `refresh` again if its files have changed."""
-        with self._opening:
-            viewing = self._viewings.get(entry_id)
-            if viewing is None or refresh:
-                entry = self.library.entry(entry_id)
-                opened = Viewing(entry, self.library, self.models, self.page_work)
-                if viewing is None or viewing.version != opened.version:
-                    self._close(entry_id)
-                    viewing = opened
-            self._viewings.pop(entry_id, None)
+        with self._lock:
+            viewing = None if refresh else self._viewings.get(entry_id)
+        # Outside the lock, since a sample is drawn on first opening.
+        viewing = viewing or Viewing(self.library.entry(entry_id), self.library, self.models, self.page_work)
+        with self._lock:
+            known = self._viewings.pop(entry_id, viewing)
+            if known.version == viewing.version:
+                viewing = known
+            else:
+                known.close()
             self._viewings[entry_id] = viewing
             if len(self._viewings) > _VIEWINGS_KEPT:
                 self._close(next(iter(self._viewings)))
             return viewing
 
     def remove_upload(self, entry_id: str) -> None:
-        with self._opening:
+        with self._lock:
             self._close(entry_id)
             self.library.remove(self.library.entry(entry_id))
 

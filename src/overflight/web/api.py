@@ -1,9 +1,9 @@
 """The routes that other programs call. docs/serving.md describes them."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from starlette.requests import ClientDisconnect
 
 from overflight.jobs.answers import MEDIA_TYPES, Answer, Question
@@ -17,7 +17,11 @@ from overflight.web.uploads import receive
 
 _CALL: dict[str, Any] = {
     "responses": schemas.OTHER_FORMATS | schemas.UPLOAD_PROBLEMS,
-    "openapi_extra": schemas.FILE_BODY,
+    "openapi_extra": schemas.upload_request(Options),
+}
+_JOB: dict[str, Any] = {
+    "responses": schemas.UPLOAD_PROBLEMS,
+    "openapi_extra": schemas.upload_request(JobOptions),
 }
 
 
@@ -27,21 +31,19 @@ def api_routes(service: Service) -> APIRouter:
     )
 
     @routes.post("/detect", response_model=schemas.Detections, **_CALL)
-    async def detect(request: Request, options: Annotated[Options, Query()]) -> Response:
+    async def detect(request: Request) -> Response:
         """Find the objects in a picture or a raster."""
-        return await _awaited(await _started(service, service.calls, request, options, "detect"), request)
+        return await _awaited(await _started(service, service.calls, request, Options, "detect"), request)
 
     @routes.post("/classify", response_model=schemas.Scene, **_CALL)
-    async def classify(request: Request, options: Annotated[Options, Query()]) -> Response:
+    async def classify(request: Request) -> Response:
         """Name the kind of ground that a picture or a raster shows."""
-        return await _awaited(await _started(service, service.calls, request, options, "classify"), request)
+        return await _awaited(await _started(service, service.calls, request, Options, "classify"), request)
 
-    @routes.post("/jobs", status_code=202, responses=schemas.UPLOAD_PROBLEMS, openapi_extra=schemas.FILE_BODY)
-    async def start_job(
-        request: Request, response: Response, options: Annotated[JobOptions, Query()]
-    ) -> JobStatus:
+    @routes.post("/jobs", status_code=202, **_JOB)
+    async def start_job(request: Request, response: Response) -> JobStatus:
         """Start either task on a large file, and answer as soon as the file has arrived."""
-        job = await _started(service, service.jobs, request, options, options.task)
+        job = await _started(service, service.jobs, request, JobOptions, "detect")
         service.keep(job)
         response.headers["Location"] = f"/api/jobs/{job.id}"
         return JobStatus.of(job)
@@ -96,16 +98,18 @@ def api_routes(service: Service) -> APIRouter:
 
 
 async def _started(
-    service: Service, queue: WorkQueue, request: Request, options: Options, task: Task
+    service: Service, queue: WorkQueue, request: Request, kind: type[Options], task: Task
 ) -> Job[Answer]:
     """Takes its place before the upload's first byte. The upload is removed however the job ends."""
+    query = dict(request.query_params)
+    kind.model_validate(query)  # before a long upload
     with queue.place() as job:
         folder = service.workspace.new_scratch()
         job.future.add_done_callback(lambda _: discard(folder))
         upload, fields = await receive(request, service.workspace, folder)
         wants_geojson = MEDIA_TYPES["geojson"] in request.headers.get("accept", "")
         preferred = {"format": "geojson"} if wants_geojson else {}
-        options = options.model_validate(preferred | dict(request.query_params) | fields)
+        options = kind.model_validate(preferred | query | fields)
         question = Question(
             task=options.task if isinstance(options, JobOptions) else task,
             upload=upload,

@@ -127,4 +127,12 @@ _FILE_FORM = {
     "required": ["file"],
     "properties": {"file": {"type": "string", "format": "binary", "description": "A picture or a raster."}},
 }
-FILE_BODY = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FILE_FORM}}}}
+
+
+def upload_request(options: type[Options]) -> dict[str, Any]:
+    """Describes what a route reads for itself: FastAPI would spool the file, and is slow to read options."""
+    fields = options.model_json_schema()["properties"]
+    return {
+        "parameters": [{"name": name, "in": "query", "schema": schema} for name, schema in fields.items()],
+        "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FILE_FORM}}},
+    }
