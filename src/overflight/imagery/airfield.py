@@ -46,7 +46,7 @@ def draw_airfield(seed: int = 0) -> Airfield:
         for xy, length_px, heading_deg in _stands(random)
     ]
     grain = random.integers(0, 6, (HEIGHT, WIDTH, 1), np.uint8).repeat(3, axis=2)
-    return Airfield(cv2.subtract(cv2.GaussianBlur(rgb, (0, 0), 0.55), grain), np.array(boxes))
+    return Airfield(np.asarray(cv2.subtract(cv2.GaussianBlur(rgb, (0, 0), 0.55), grain)), np.array(boxes))
 
 
 def write_airfield(path: Path, seed: int = 0, date: str = DATE) -> Airfield:
@@ -93,7 +93,7 @@ def _grass(random: np.random.Generator) -> Rgb:
     mown = np.sin(np.arange(HEIGHT, dtype=np.float32) / 3.5)[:, None]
     dryness = 0.5 + 0.42 * _noise(random, 260, 70, 18, 4) + 0.035 * mown
     shades = np.linspace((68, 94, 54), (138, 136, 92), 256).astype(np.uint8)
-    return cv2.applyColorMap((dryness.clip(0, 1) * 255).astype(np.uint8), shades[:, None])
+    return np.asarray(cv2.applyColorMap((dryness.clip(0, 1) * 255).astype(np.uint8), shades[:, None]))
 
 
 def _pave(rgb: Rgb, random: np.random.Generator) -> None:
@@ -141,7 +141,7 @@ def _weathered(rgb: Rgb, random: np.random.Generator) -> Rgb:
     streaks = np.exp(-(((y - 125) / 17) ** 2)) * random.uniform(0.5, 1, HEIGHT).astype(np.float32)
     rubber = np.outer(streaks, np.exp(-(((np.abs(x - WIDTH / 2) - 400) / 190) ** 2)))
     light = 1 + 0.06 * _noise(random, 120, 24, 5) - 0.5 * rubber
-    return cv2.multiply(rgb, cv2.merge([light] * 3), dtype=cv2.CV_8U)
+    return np.asarray(cv2.multiply(rgb, cv2.merge([light] * 3), dtype=cv2.CV_8U))
 
 
 def _build(rgb: Rgb, random: np.random.Generator) -> None:

@@ -38,17 +38,21 @@ def draw_airplane(
 ) -> Floats:
     """Draw it with its shadow, wholly inside `rgb`, and return its box. Headings run clockwise from up."""
     reach = math.ceil(length_px * 0.75)
-    x, y = np.round(centre_xy).astype(int).tolist()
+    x, y = np.asarray(centre_xy).round().astype(int).tolist()
     window = Window(x, y, x, y).grown(reach)
     side = 2 * reach * _OVERSAMPLING
-    canvas = cv2.resize(rgb[window.slices], (side, side), interpolation=cv2.INTER_NEAREST)
+    canvas = np.asarray(cv2.resize(rgb[window.slices], (side, side), interpolation=cv2.INTER_NEAREST))
 
     sine, cosine = math.sin(math.radians(heading_deg)), math.cos(math.radians(heading_deg))
     scale = length_px * _OVERSAMPLING
     to_canvas = np.array([[sine, -cosine], [cosine, sine]]) * scale
 
     def placed(outline: ArrayLike, shadow_of_height: ArrayLike = 0) -> Floats:
-        return np.asarray(outline) @ to_canvas + side / 2 + np.outer(shadow_of_height, SHADOW_XY) * scale
+        return (
+            np.asarray(outline) @ to_canvas
+            + side / 2
+            + np.outer(np.asarray(shadow_of_height), SHADOW_XY) * scale
+        )
 
     def fill(target: Rgb, points: Floats, colour: Colour) -> None:
         cv2.fillPoly(target, [points.round().astype(np.int32)], colour)
@@ -71,7 +75,7 @@ def draw_airplane(
         fill(shadow, placed(outline, 0.085), (255, 255, 255))
     fin_sideways = [(-0.29, 0), (-0.44, 0), (-0.5, 0), (-0.47, 0)]
     fill(shadow, placed(fin_sideways, [0.1, 0.25, 0.25, 0.1]), (255, 255, 255))
-    cv2.copyTo(cv2.multiply(canvas, (0.36, 0.39, 0.47, 0)), shadow, canvas)  # type: ignore[call-overload]
+    cv2.copyTo(cv2.multiply(canvas, (0.36, 0.39, 0.47, 0)), shadow, canvas)
     for outline, colour in parts:
         fill(canvas, placed(outline), colour)
     rgb[window.slices] = cv2.resize(canvas, (2 * reach, 2 * reach), interpolation=cv2.INTER_AREA)

@@ -28,7 +28,7 @@ MAX_PIXELS = 200_000_000_000
 MAX_SIDE_PX = 2_000_000
 MAX_BLOCK_BYTES = 2 << 30
 
-_AT_ONCE_PIXELS = 1 << 25
+_AT_ONCE_PIXELS = 1 << 23
 _SAMPLE_SIDE_PX = 1024
 _PATCHES_A_SIDE = 12
 _PATCH_PX = 96
@@ -65,7 +65,7 @@ class RasterPicture(Picture):
         self.in_strips = self.block_px[0] >= self.width
         self.overviews = tuple(sorted(dataset.overviews(first)))
         self.placement = placement_of(dataset, prj)
-        self.gsd_m = self.placement and gsd_m_of(self.placement, self.width, self.height)
+        self.gsd_m = gsd_m_of(self.placement, self.width, self.height) if self.placement else None
         self.date, self.taken = taken_of(dataset)
         self._palette = _palette(dataset, first) if interpretations[first - 1] == "palette" else None
         flags = dataset.mask_flag_enums[first - 1]
@@ -185,7 +185,7 @@ class RasterPicture(Picture):
     def _sample(self) -> NDArray[Any]:
         """(N, bands) valid values from all over the scene: the same whichever window is read first."""
         step = math.ceil(max(self.width, self.height) / _SAMPLE_SIDE_PX)
-        is_cheap_whole = self.width * self.height <= _AT_ONCE_PIXELS * max(self.overviews, default=1) ** 2
+        is_cheap_whole = self.width * self.height <= 4 * _AT_ONCE_PIXELS * max(self.overviews, default=1) ** 2
         if not is_cheap_whole:
             patches = np.concatenate([_valid_only(*self._values(patch)) for patch in self._patches()])
             if len(patches) >= _LEAST_SAMPLE:

@@ -108,7 +108,7 @@ def find_sources(named: Iterable[str | os.PathLike[str]]) -> list[str | InputErr
     or holds nothing to open, stands in the list as its error.
     """
     found: dict[str, str | InputError] = {}
-    for source in map(os.fspath, named):
+    for source in (os.fspath(one) for one in named):
         if is_url(source):
             found.setdefault(source, source)
             continue

@@ -38,7 +38,8 @@ def analyse(request: Request, progress: Progress, note: Callable[[str], None]) -
     check_targets(request.targets, filter(None, [*names, request.model, request.within]))
     survey = Survey(request.within, request.counts, inputs, note)
 
-    tally, failures = Tally(), []
+    tally = Tally()
+    failures: list[InputError] = []
     with ExitStack() as stack:
         journal = stack.enter_context(opened_journal(journal_path(request.targets, request.sources), note))
         work = stack.enter_context(opened_work(request, names, journal, survey.windows))

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class _Still:
 
 def outcomes_of(
     sources: Sequence[str | InputError], work: Work, video: Video, progress: Progress
-) -> Iterator[Outcome]:
+) -> Generator[Outcome, None, None]:
     """A result for each picture and frame, and an error for each input that fails, in the sources' order.
 
     A result's picture is open until the next outcome is asked for.

@@ -60,8 +60,8 @@ class Cluster:
             signal.signal(signal.SIGTERM, on_terminate)
         self._ray: Any = ray
         self._model = ray.put(self._analyst.model)
-        needs = {"num_cpus": 1, "num_gpus": int(self._resource == "GPU")}
-        self._task = ray.remote(**needs, max_retries=_RETRIES, scheduling_strategy="SPREAD")(_on_node)
+        needs: dict[str, Any] = {"num_cpus": 1, "num_gpus": int(self._resource == "GPU")}
+        self._task = self._ray.remote(**needs, max_retries=_RETRIES, scheduling_strategy="SPREAD")(_on_node)
         self.workers = min(max(1, self._capacity()) * _PARTS_A_CORE, _MOST_WORKERS)
         return self
 

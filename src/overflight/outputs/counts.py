@@ -21,7 +21,7 @@ class CountsTable:
         self, image: str, date: str | None, area: str, share: float, found: Mapping[str, int], elsewhere: int
     ) -> None:
         """`found` is by label, and `elsewhere` the further objects that another scene's row holds."""
-        row = {"image": image, "date": date, "area": area, "count": sum(found.values())}
+        row: dict[str, Any] = {"image": image, "date": date, "area": area, "count": sum(found.values())}
         row |= {"valid_share": round(share, 4), "counted_elsewhere": elsewhere}
         self._rows.append(row | {f"count_{label}": count for label, count in found.items()})
 

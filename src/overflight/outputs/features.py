@@ -87,7 +87,7 @@ def _moved(shapes: Shapes, move: Callable[[Floats], Floats]) -> Shapes:
     if not len(xy):
         return shapes
     xy = move(xy)
-    is_unknown = ~np.isfinite(xy).all(axis=1)
+    is_unknown = ~(np.isfinite(xy[:, 0]) & np.isfinite(xy[:, 1]))
     moved = shapely.set_coordinates(shapes.copy(), np.where(is_unknown[:, None], 0, xy))
     moved[owners[is_unknown]] = None
     return moved

@@ -53,8 +53,7 @@ def _one_cell(result: Result) -> SceneMap:
 def _geotiff(result: Result, scene_map: SceneMap) -> bytes:
     """Made in memory, because GDAL does not report a disk that fills as it closes a file."""
     classes, (rows, columns) = scene_map.classes, scene_map.class_ids.shape
-    dtype = np.dtype(np.uint8 if len(classes) < 256 else np.uint16)
-    nodata = np.iinfo(dtype).max
+    dtype, nodata = ("uint8", 0xFF) if len(classes) < 256 else ("uint16", 0xFFFF)
     layout = {"driver": "GTiff", "width": columns, "height": rows, "count": 1, "compress": "deflate"}
     with MemoryFile() as memory:
         with memory.open(**layout, **_place(result, scene_map), dtype=dtype, nodata=nodata) as file:
