@@ -12,11 +12,12 @@ from torch.nn import functional
 from overflight.geometry import Floats, centres, longer_sides, sizes
 from overflight.training.detection import views as viewing
 from overflight.training.detection.ground import Ground
-from overflight.training.detection.views import Labels, Places, Views
+from overflight.training.detection.views import Labels, Places
 from overflight.training.photometric import through_another_sensor
 from overflight.training.twolook.mistakes import Mistakes
 from overflight.training.twolook.networks import STRIDE_PX, FirstLook
 from overflight.training.twolook.overlap import iou_and_giou
+from overflight.training.twolook.scouting import LIKELY_UNLABELLED, Scout
 
 VIEW_PX = 160
 BOX_PX = (8.0, 96.0)
@@ -26,15 +27,14 @@ _SHOWN_PX = (9.0, 100.0)
 _LEARNED_PX, _TOO_LARGE_PX = (6.0, 112.0), 150.0
 _ENLARGED_PX = (110.0, 320.0)
 _AT_OBJECTS, _AT_ENLARGED, _AT_MISTAKES, _OBLIQUE = 0.5, 0.06, 0.2, 0.35
-_MISTAKES_A_STEP, _MISTAKE_SCORE, _RECENT_MISTAKES = 24, 0.03, 20_000
-# Beside labelled objects, a "mistake" this sure is more often an object that nobody labelled.
-_LIKELY_UNLABELLED = 0.5
+_MISTAKES_A_STEP, _RECENT_MISTAKES = 24, 20_000
 
 
 class FirstLessons:
     def __init__(self, network: FirstLook, ground: Ground, mistakes: Mistakes, batch_size: int) -> None:
         self._network, self._ground, self._mistakes, self._size = network, ground, mistakes, batch_size
         self._classes = network.score.out_channels
+        self._scout = Scout(network, ground, mistakes)
 
     def batch(self, rng: Generator, step: int) -> list[NDArray[Any]]:
         ground = self._ground
@@ -52,8 +52,7 @@ class FirstLessons:
             Places(self._mistakes.patch_ids[rows], centres(self._mistakes.xyxy[rows]) + offsets, zooms),
         )
         views = viewing.turned(places, VIEW_PX, rng.random(self._size) < _OBLIQUE, rng)
-        # A mistake that was shown again is not noted again, or a few would crowd out the rest.
-        self._fresh = Views(*(field[: self._size - len(rows)] for field in views[:3]), VIEW_PX)  # type: ignore[call-arg,arg-type]
+        self._views, self._fresh_count = views, self._size - len(rows)
         tiles = [
             through_another_sensor(
                 viewing.pixels_of(ground, views, index), rng, keep_colours=self._classes > 1
@@ -97,7 +96,7 @@ class FirstLessons:
         logits, predicted = self._network.raw(tiles)
         chances, heights = logits.sigmoid(), scores.amax(dim=2)
         stray = chances.detach().amax(dim=2) * (heights == 0) * counts
-        counts = counts & (complete[:, None] | (stray < _LIKELY_UNLABELLED))
+        counts = counts & (complete[:, None] | (stray < LIKELY_UNLABELLED))
         focal = (
             functional.binary_cross_entropy_with_logits(logits, scores, reduction="none")
             * (scores - chances) ** 2
@@ -109,20 +108,6 @@ class FirstLessons:
         # A turned box's size is an estimate, so it teaches less.
         weights = weights * torch.where(oblique, 0.3, 1.0)[:, None].expand_as(near)[near]
         box_loss = ((1 - iou_and_giou(own, true)[1]) * weights).sum() / (weights.sum() + 1)
-        self._note_mistakes(stray, predicted.detach())
+        # A mistake that was shown again is not noted again, or a few would crowd out the rest.
+        self._scout.note(self._views, stray[: self._fresh_count], predicted.detach(), _MISTAKES_A_STEP)
         return score_loss + 0.7 * box_loss
-
-    def _note_mistakes(self, stray: Tensor, boxes: Tensor) -> None:
-        views = self._fresh
-        maps = stray[: len(views.patch_ids)].unflatten(1, (VIEW_PX // STRIDE_PX, -1))
-        peaks = (maps * (maps == functional.max_pool2d(maps, 3, 1, 1))).flatten(1).cpu().numpy()
-        labelled = self._ground.has_objects[views.patch_ids][:, None]
-        peaks = np.where(labelled & (peaks > _LIKELY_UNLABELLED), 0, peaks)
-        indices, cells = np.nonzero(peaks > _MISTAKE_SCORE)
-        worst = np.argsort(-peaks[indices, cells])[:_MISTAKES_A_STEP]
-        indices, cells = indices[worst], cells[worst]
-        xyxy, to_patch = boxes.cpu().numpy()[indices, cells], views.to_patch[indices]
-        sound = sizes(xyxy).min(axis=1) > 2
-        zooms = np.abs(np.linalg.det(to_patch[:, :, :2])) ** -0.5
-        noted = (views.patch_ids[indices], viewing.mapped(xyxy, to_patch), zooms, peaks[indices, cells] ** 2)
-        self._mistakes.add(*(values[sound] for values in noted))

@@ -61,7 +61,7 @@ class TwoLookLearner(Learner):
         self._ground, mistakes = Ground(setup.dataset.split("train").samples, setup.seed), Mistakes()
         self.memory = mistakes.arrays()
         self._first = FirstLessons(self.network.first, self._ground, mistakes, recipe.batch_size)
-        self._second = SecondLessons(self.network.second, self._ground, mistakes, recipe.second_batch_size)
+        self._second = SecondLessons(self.network, self._ground, mistakes, recipe.second_batch_size)
 
     def stages(self) -> list[Stage]:
         recipe, first, second = self.setup.recipe, self._first, self._second

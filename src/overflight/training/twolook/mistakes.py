@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from overflight.geometry import Floats, Ints
+from overflight.geometry import Floats, Ints, centres, longer_sides
 
 _CAPACITY = 300_000
 
@@ -31,10 +31,20 @@ class Mistakes:
         self.zooms[rows], self.urgencies[rows] = zooms, urgencies
         self.count += len(patch_ids)
 
+    def drop_repeats(self) -> None:
+        """Of the mistakes at one place and size, only the latest is still drawn."""
+        rows = self._latest(_CAPACITY)[::-1]
+        octaves = np.log2(longer_sides(self.xyxy[rows])).round()
+        cells = centres(self.xyxy[rows]) // (0.7 * 2 ** octaves[:, None])
+        places = np.column_stack([self.patch_ids[rows], octaves, cells])
+        self.urgencies[np.delete(rows, np.unique(places, axis=0, return_index=True)[1])] = 0
+
+    def _latest(self, most: int) -> Ints:
+        return np.arange(max(0, self.count[0] - most), self.count[0]) % _CAPACITY
+
     def draw(self, count: int, patch_ids: Ints, rng: Generator, latest: int = _CAPACITY) -> Ints:
         """Rows among the `latest` that lie in these patches: `count` of them, or none if too few do."""
-        total = int(self.count[0])
-        rows = np.arange(max(0, total - latest), total) % _CAPACITY
+        rows = self._latest(latest)
         rows = rows if len(rows) <= 40_000 else rows[rng.integers(8) :: 8]
         rows = rows[np.isin(self.patch_ids[rows], patch_ids, kind="table")]
         if len(rows) < 4 * count:

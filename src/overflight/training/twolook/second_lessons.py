@@ -17,11 +17,12 @@ from overflight.training.detection.views import Places, Views
 from overflight.training.photometric import through_another_sensor
 from overflight.training.twolook.decoys import with_decoy
 from overflight.training.twolook.mistakes import Mistakes
-from overflight.training.twolook.networks import CONTEXT, CROP_PX, SecondLook
+from overflight.training.twolook.networks import CONTEXT, CROP_PX, TwoLooks
 from overflight.training.twolook.overlap import iou_and_giou
+from overflight.training.twolook.scouting import Scout
 
 _AT_OBJECTS, _ANYWHERE, _DECOYS = 0.42, 0.07, 0.65
-_OBLIQUE, _COARSENED, _LOOSE = 0.5, 0.3, 0.2
+_OBLIQUE, _COARSENED, _LOOSE, _PARTS = 0.5, 0.3, 0.18, 0.1
 # A candidate is plainly ground below the first overlap, and plainly an object above the second.
 _GROUND_IOU, _OBJECT_IOU = 0.2, 0.5
 _COARSEST_PX = 11
@@ -38,32 +39,35 @@ class _Truths(NamedTuple):
 
 
 class SecondLessons:
-    def __init__(self, network: SecondLook, ground: Ground, mistakes: Mistakes, batch_size: int) -> None:
-        self._network, self._ground, self._mistakes, self._size = network, ground, mistakes, batch_size
-        self._classes = network.score.out_channels
+    def __init__(self, looks: TwoLooks, ground: Ground, mistakes: Mistakes, batch_size: int) -> None:
+        self._network, self._ground, self._mistakes, self._size = looks.second, ground, mistakes, batch_size
+        self._classes = looks.second.score.out_channels
+        self._scout = Scout(looks.first, ground, mistakes)
 
     def batch(self, rng: Generator, step: int) -> list[NDArray[Any]]:
-        ground, size = self._ground, self._size
+        ground, size, mistakes = self._ground, self._size, self._mistakes
         ground.go_to(step)
+        if step == 0:
+            mistakes.drop_repeats()
+        self._scout.explore(rng)
         at_objects = max(1, round(_AT_OBJECTS * size))
-        rows = self._mistakes.draw(size - at_objects - int(_ANYWHERE * size), ground.shift.patch_ids, rng)
+        rows = mistakes.draw(size - at_objects - int(_ANYWHERE * size), ground.shift.patch_ids, rng)
         objects = rng.choice(len(ground.shift.object_xyxy), at_objects, p=ground.shift.object_chances)
         elsewhere = viewing.anywhere(ground, size - at_objects - len(rows), CROP_PX, rng)
         halves = CROP_PX / CONTEXT / 2 / elsewhere.zooms[:, None]
         patch_ids = np.concatenate(
-            [self._mistakes.patch_ids[rows], ground.shift.object_patch_ids[objects], elsewhere.patch_ids]
+            [mistakes.patch_ids[rows], ground.shift.object_patch_ids[objects], elsewhere.patch_ids]
         )
         xyxy = np.concatenate(
             [
-                _jittered(self._mistakes.xyxy[rows], np.full(len(rows), 0.06), rng),
-                _jittered(
-                    ground.shift.object_xyxy[objects],
-                    np.where(rng.random(at_objects) < _LOOSE, 0.24, 0.08),
-                    rng,
-                ),
+                _jittered(mistakes.xyxy[rows], np.full(len(rows), 0.06), rng),
+                _as_candidates(ground.shift.object_xyxy[objects], rng),
                 np.hstack([elsewhere.centres_xy - halves, elsewhere.centres_xy + halves]),
             ]
         )
+        # Half of the mistakes are shown as coarsely as they were made.
+        zooms = np.ones(size)
+        zooms[: len(rows)] = np.where(rng.random(len(rows)) < 0.5, mistakes.zooms[rows].clip(max=1), 1)
         truths = self._truths(patch_ids, xyxy)
         plain = (truths.iou < _GROUND_IOU) | (truths.iou > _OBJECT_IOU)
         places = Places(patch_ids, centres(xyxy), CROP_PX / (CONTEXT * longer_sides(xyxy)))
@@ -71,7 +75,9 @@ class SecondLessons:
         decoys = (
             (np.arange(size) >= len(rows) + at_objects) & (truths.iou == 0) & (rng.random(size) < _DECOYS)
         )
-        crops = np.stack([self._crop(views, index, decoys[index], rng) for index in range(size)])
+        crops = np.stack(
+            [self._crop(views, index, zooms[index], decoys[index], rng) for index in range(size)]
+        )
         boxes = viewing.mapped(truths.xyxy, viewing.inverted(views.to_patch)) / CROP_PX
         patches = [ground.patches[patch_id] for patch_id in patch_ids]
         self._rows = rows
@@ -96,14 +102,13 @@ class SecondLessons:
                 best = overlaps.argmax()
                 truths.iou[index], truths.xyxy[index] = overlaps[best], patch.xyxy[best]
                 truths.class_ids[index] = patch.class_ids[best]
-                truths.ignored[index] = (patch.ignored & (overlaps > 0)).any() and overlaps[
-                    ~patch.ignored
-                ].max(initial=0) < _OBJECT_IOU
+                is_counted = overlaps[~patch.ignored].max(initial=0) > _OBJECT_IOU
+                truths.ignored[index] = not is_counted and overlaps[patch.ignored].any()
         return truths
 
-    def _crop(self, views: Views, index: int, decoy: bool, rng: Generator) -> Rgb:
+    def _crop(self, views: Views, index: int, zoom: float, decoy: bool, rng: Generator) -> Rgb:
         """A small object reaches the network enlarged, so its sensor's flaws are applied at its own size."""
-        own_px = CROP_PX * float(np.hypot(*views.to_patch[index, :, 0]))
+        own_px = zoom * CROP_PX * float(np.hypot(*views.to_patch[index, :, 0]))
         side_px = own_px if own_px < 0.75 * CROP_PX else CROP_PX
         if side_px > _COARSEST_PX * CONTEXT and rng.random() < _COARSENED:
             side_px = rng.uniform(_COARSEST_PX * CONTEXT, side_px)
@@ -142,7 +147,17 @@ class SecondLessons:
         latest = np.where(
             self._may_be_unlabelled, np.minimum(fooled, 0.1) * (fooled < _LIKELY_UNLABELLED), fooled
         )
-        urgencies[self._rows] = 0.6 * urgencies[self._rows] + 0.4 * (latest + 0.002)
+        urgencies[self._rows] = 0.25 * urgencies[self._rows] + 0.75 * (latest + 0.003)
+
+
+def _as_candidates(xyxy: Floats, rng: Generator) -> Floats:
+    """What the first look proposes for objects: mostly a close box, at times a loose one or only a part."""
+    kinds = rng.random(len(xyxy))
+    candidates = _jittered(xyxy, np.where(kinds < _LOOSE, 0.24, 0.08), rng)
+    halves = sizes(xyxy) * rng.uniform(0.12, 0.21, (len(xyxy), 1))
+    middles = centres(xyxy) + rng.uniform(-0.36, 0.36, (len(xyxy), 2)) * sizes(xyxy)
+    is_part = (kinds > 1 - _PARTS) & (longer_sides(xyxy) > 4 * _COARSEST_PX)
+    return np.where(is_part[:, None], np.hstack([middles - halves, middles + halves]), candidates)
 
 
 def _jittered(xyxy: Floats, spreads: Floats, rng: Generator) -> Floats:
