@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 import rasterio.shutil
-from PIL import Image
+from PIL import ExifTags, Image
 from typer.testing import CliRunner
 
 from overflight.cli.app import app
@@ -101,6 +101,17 @@ def test_ground_too_coarse_for_a_scene_map_keeps_its_detections(start, folder):
     assert (len(findings["marks"]), findings["scene"]) == (4, None)
     assert "too coarse for a scene map" in findings["notes"][0]
     assert "Scene" not in {offer["group"] for offer in findings["downloads"]}
+
+
+def test_a_photo_with_only_gps_tags_goes_on_a_map(start, folder):
+    exif = Image.Exif()
+    exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (52.0, 30.0, 0.0), 3: "E", 4: (4.0, 15.0, 0.0)}
+    Image.fromarray(apron()).save(folder / "a.jpg", exif=exif, quality=98)
+    with start() as client:
+        features = download(client, address(client, "a.jpg"), ".geojson").json()["features"]
+    assert [(one["properties"]["longitude"], one["properties"]["latitude"]) for one in features] == [
+        (4.25, 52.5)
+    ] * 3
 
 
 def test_a_removed_upload_leaves_no_tile(start, tmp_path, monkeypatch):

@@ -125,7 +125,8 @@ async def _started(
 
 async def _awaited(job: Job[Answer], request: Request) -> Response:
     """The job's answer. Work for a caller who has hung up is cancelled."""
-    answered, hung_up = asyncio.wrap_future(job.future), asyncio.ensure_future(request.receive())
+    answered = asyncio.wrap_future(job.future)
+    hung_up: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
     try:
         await asyncio.wait([answered, hung_up], return_when=asyncio.FIRST_COMPLETED)
         if not answered.done():
