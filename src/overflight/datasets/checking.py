@@ -120,7 +120,7 @@ def _whole(labels: Labels, picture: Picture, class_ids: Mapping[str, int], readi
     _check_size(labels, picture, bool(overshoots.any()), reading)
 
     kept, seen = [], set()
-    is_flat, is_outside = ((sizes(boxes.astype(np.float32)) <= 0).any(axis=1) for boxes in (written, xyxy))
+    is_flat, is_outside = (sizes(one.astype(np.float32)).min(axis=1) <= 0 for one in (written, xyxy))
     for row, box in enumerate(labels.boxes):
         cause = ""
         if is_flat[row]:

@@ -149,7 +149,7 @@ def _parts(written: str) -> list[str]:
 
 
 def _shared(first: Sequence[str], second: Sequence[str]) -> int:
-    return len(os.path.commonprefix([first, second]))  # noqa: RUF071 - of names, not characters
+    return len(os.path.commonprefix([list(first), list(second)]))  # noqa: RUF071 - of names
 
 
 def _best(paths: list[Path], ranks: Sequence[int] | Sequence[tuple[int, ...]]) -> list[Path]:

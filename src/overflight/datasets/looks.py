@@ -78,13 +78,13 @@ def _look(picture: Picture, region: Window, closely: bool) -> Look:
     return Look(np.asarray(thumbnail, np.uint8), xy * step, descriptors, footprint)
 
 
-def _landmarks(grey: NDArray[np.generic]) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+def _landmarks(grey: NDArray[np.integer | np.floating]) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
     """The strongest spot in each cell of a grid, since crops may share only a bland strip."""
     height, width = grey.shape
     edge = _PATCH_PX // 2 + 1
     if min(height, width) <= 3 * edge:
         return Look().landmarks_xy, Look().descriptors
-    smooth = cv2.blur(grey, (5, 5))  # type: ignore[call-overload]
+    smooth = cv2.blur(grey, (5, 5))
     strength = cv2.absdiff(smooth, cv2.blur(smooth, (9, 9)))[edge:-edge, edge:-edge]
     points = []
     lefts, tops = (np.linspace(0, side, _CELLS + 1).astype(int).tolist() for side in strength.shape[::-1])
@@ -93,7 +93,7 @@ def _landmarks(grey: NDArray[np.generic]) -> tuple[NDArray[np.int32], NDArray[np
             _, peak, _, (x, y) = cv2.minMaxLoc(strength[top:bottom, left:right])
             if peak >= 2:
                 points.append(cv2.KeyPoint(x + left + edge, y + top + edge, _PATCH_PX, 0))
-    kept, descriptors = cv2.ORB.create(nlevels=1, edgeThreshold=edge).compute(grey, points)  # type: ignore[call-overload]
+    kept, descriptors = cv2.ORB.create(nlevels=1, edgeThreshold=edge).compute(grey, points)
     if descriptors is None:
         return Look().landmarks_xy, Look().descriptors
-    return np.asarray(cv2.KeyPoint.convert(kept), np.int32), descriptors
+    return np.asarray(cv2.KeyPoint.convert(kept), np.int32), np.asarray(descriptors, np.uint8)

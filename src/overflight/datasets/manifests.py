@@ -144,7 +144,8 @@ class Manifests:
 
     @functools.cached_property
     def _pictures_under(self) -> Mapping[Path, list[Path]]:
-        in_folder, under = defaultdict(list), defaultdict(list)
+        in_folder = defaultdict(list)
+        under: dict[Path, list[Path]] = defaultdict(list)
         for picture in self._listing.pictures:
             in_folder[picture.parent].append(picture)
         for folder, pictures in in_folder.items():

@@ -45,7 +45,7 @@ class _Raster:
         """A box around it in WGS 84; across the antimeridian it goes round the world."""
         edge = shapely.get_coordinates(shapely.segmentize(shapely.box(*self.bounds), max(self.bounds) / 8))
         lonlat: Floats = self.placement.lonlat(edge)
-        west, south, east, north = *np.fmin.reduce(lonlat), *np.fmax.reduce(lonlat)
+        (west, south), (east, north) = np.fmin.reduce(lonlat), np.fmax.reduce(lonlat)
         return (
             shapely.box(west, south, east, north)
             if east - west < 180

@@ -30,7 +30,7 @@ class _OtherXmlError(Exception):
 class _Builder(TreeBuilder):
     _count = _depth = 0
 
-    def start(self, tag: str, attrs: dict[str, str]) -> Element:  # type: ignore[override]
+    def start(self, tag: str, attrs: dict[str, str]) -> Element:
         if not self._count and tag.casefold() != "annotation":
             raise _OtherXmlError(tag)
         self._count += 1
