@@ -91,6 +91,7 @@ def test_answers_equal_the_commands(client, tmp_path, monkeypatch, task, side_px
         ({"files": {"picture": ("a.png", png())}}, 422, "field 'file'"),
         ({"files": [("file", ("a.png", png()))] * 2}, 422, "one in each request"),
         ({"files": {"file": (None, "a.png")}}, 422, "no whole file"),
+        ({"files": {"file": (None, "a" * 2_000_000)}}, 413, "1 MB of text"),
         ({"json": {"file": "a.png"}}, 415, "multipart"),
         ({"content": b"x", "headers": {"Content-Type": "multipart/form-data"}}, 400, "cannot be read"),
         ({"files": {"file": ("a.png", bytes(5_000_001))}}, 413, "limit of 5 MB"),
@@ -115,6 +116,10 @@ def test_a_raster_of_many_bands_is_read_by_those_named(client, tmp_path):
     assert "5 bands" in post(client, content=raster).json()["detail"]
     found = post(client, content=raster, data={"bands": "4,3,2"}).json()["detections"]
     assert corners_of(found) == [CERTAIN, LIKELY, DOUBTFUL]
+
+
+def test_a_file_of_megabytes_is_not_taken_for_text(client):
+    assert post(client, content=png() + bytes(3_000_000), data={"min_score": "0.9"}).status_code == 200
 
 
 def test_the_limit_holds_for_a_body_that_states_no_length(client):

@@ -14,8 +14,7 @@ from overflight.jobs.workspace import Upload, Workspace
 from overflight.text import printable
 
 _STALL_S = 60
-_MAX_FIELDS = 16
-_MAX_FIELD_BYTES = 1024
+_MAX_TEXT_MB = 1
 _MAX_NAME = 255
 _HOW = "send the picture as the multipart field 'file'"
 
@@ -43,13 +42,7 @@ async def receive(request: Request, workspace: Workspace, folder: Path) -> tuple
     def on_field(field: Any) -> None:
         fields[_text(field.field_name)] = _text(field.value)
 
-    config = {
-        "UPLOAD_DIR": os.fsencode(folder),
-        "UPLOAD_DELETE_TMP": False,
-        "MAX_MEMORY_FILE_SIZE": 0,
-        "MAX_FIELDS": _MAX_FIELDS,
-        "MAX_FIELD_SIZE": _MAX_FIELD_BYTES,
-    }
+    config = {"UPLOAD_DIR": os.fsencode(folder), "UPLOAD_DELETE_TMP": False, "MAX_MEMORY_FILE_SIZE": 0}
     chunks = request.stream()
     try:
         parser = FormParser(
@@ -58,6 +51,7 @@ async def receive(request: Request, workspace: Workspace, folder: Path) -> tuple
         while chunk := await asyncio.wait_for(anext(chunks), _STALL_S):
             workspace.check_size(parser.bytes_received + len(chunk))
             parser.write(chunk)
+            _check_text(parser.bytes_received, folder)
     except asyncio.TimeoutError:
         raise HTTPException(408, f"the upload stood still for {_STALL_S} s") from None
     except (FormParserError, UnicodeError) as error:
@@ -65,6 +59,13 @@ async def receive(request: Request, workspace: Workspace, folder: Path) -> tuple
     if not uploads:
         raise HTTPException(422, f"the body holds no whole file: {_HOW}")
     return uploads[0], fields
+
+
+def _check_text(received_bytes: int, folder: Path) -> None:
+    """What has arrived and is not on disk is in memory."""
+    past_limit = received_bytes - _MAX_TEXT_MB * 1_000_000
+    if past_limit > 0 and past_limit > sum(file.stat().st_size for file in folder.iterdir()):
+        raise HTTPException(413, f"the form holds over {_MAX_TEXT_MB} MB of text: {_HOW}, with a file name")
 
 
 def _text(raw: bytes | None) -> str:
