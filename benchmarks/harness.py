@@ -139,7 +139,7 @@ def report(topic: str, rows: Sequence[Row], *, save: bool = True) -> None:
         RESULTS.mkdir(exist_ok=True)
         record = msgspec.json.encode(Record(hardware(), rows), enc_hook=float)  # NumPy's scalars.
         (RESULTS / f"{topic}.json").write_bytes(msgspec.json.format(record, indent=1) + b"\n")
-        _rewrite_table()
+        rewrite_table()
 
 
 def in_table_order(topics: Iterable[str]) -> list[str]:
@@ -160,7 +160,7 @@ def hardware() -> str:
     )
 
 
-def _rewrite_table() -> None:
+def rewrite_table() -> None:
     records = {
         topic: msgspec.json.decode((RESULTS / f"{topic}.json").read_bytes(), type=Record)
         for topic in in_table_order(file.stem for file in RESULTS.glob("*.json"))

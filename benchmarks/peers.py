@@ -27,6 +27,7 @@ ENVIRONMENT = os.environ | {
     "YOLO_OFFLINE": "1",
     "YOLO_AUTOINSTALL": "0",
     "YOLO_VERBOSE": "0",
+    "OPENCV_LOG_LEVEL": "ERROR",
     "YOLO_CONFIG_DIR": str(HOME / "settings"),
     "OMP_NUM_THREADS": str(granted_cores()),
 }
