@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from overflight.detections import Detections
+from overflight.geometry import Mask
 from overflight.picture import Picture
 from overflight.scene import Scene, SceneMap
 
@@ -13,6 +14,16 @@ class AreaCount(NamedTuple):
     found: int
     share: float
     """Of the area that had valid pixels."""
+    probes_seen: Mask | None = None
+    """Which of some fixed points of the area had them."""
+
+    def joined(self, other: "AreaCount") -> "AreaCount":
+        """With that of another part of the same acquisition. Ground that both show is seen once."""
+        share, seen = max(self.share, other.share), None
+        if self.probes_seen is not None and other.probes_seen is not None:
+            seen = self.probes_seen | other.probes_seen
+            share = max(share, float(seen.mean()))
+        return AreaCount(self.found + other.found, share, seen)
 
     @property
     def is_partial(self) -> bool:

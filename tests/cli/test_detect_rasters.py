@@ -215,6 +215,15 @@ def test_parts_of_one_acquisition_are_merged_and_others_never(detect, first, sec
     assert by_date()[1:] == expected
 
 
+def test_ground_that_two_parts_show_is_seen_once(detect):
+    collared = scene()
+    collared[:, 130:] = 0
+    dated("1.tif", "2024-03-31", scene()[:, :130])
+    dated("2.tif", "2024-03-31", collared)
+    detect(".", "--within", write_areas(field=(0, 0, 200, 120)), "--out", "a.html")
+    assert by_date()[1] == ["2024-03-31", "2 (65% seen)"]
+
+
 def test_undated_scenes_that_overlap_are_pointed_out(detect):
     write_raster("left.tif", scene()[:, :130])
     write_raster("right.tif", scene()[:, 70:], place=utm_from(70, 0))

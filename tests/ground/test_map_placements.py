@@ -13,6 +13,7 @@ from tests.rasters import write_raster
 PIXELS = np.array([[0, 0], [37.25, 91.5], [100, 100]])
 
 
+@pytest.mark.filterwarnings("ignore:Use `@` matmul")
 @given(
     st.sampled_from([("EPSG:32631", 500_000), ("EPSG:32660", 720_000), ("EPSG:3857", 20_037_500)]),
     st.integers(0, 359),

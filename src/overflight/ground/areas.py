@@ -1,5 +1,6 @@
 """Named areas of ground, and how much of each a picture shows."""
 
+import functools
 import math
 from collections import defaultdict
 from pathlib import Path
@@ -9,13 +10,14 @@ import numpy as np
 import shapely
 
 from overflight.errors import InputError
-from overflight.geometry import Floats, Mask, Window, corners
+from overflight.geometry import Floats, Mask, Window, areas, corners
 from overflight.ground.layers import Layer, layer_names, read_layer
 from overflight.ground.maps import MapPlacement
 from overflight.picture import Picture
 
 _NAME_FIELDS = ("name", "title", "label", "icao")
 _OUTLINE_STEPS = 128
+_PROBES_A_SIDE = 48
 # A shape near the antimeridian may be written a turn to either side.
 _TURNS = np.array([[0, 0], [-360, 0], [360, 0]])
 
@@ -27,6 +29,8 @@ class Overlap(NamedTuple):
     """Of the whole area."""
     window: Window
     outline_px: shapely.Geometry
+    probes_px: Floats
+    """(N, 2) points spread evenly over the whole area, the same for every picture; NaN outside this one."""
 
 
 class Areas:
@@ -49,13 +53,14 @@ class Areas:
         self.names = tuple(pieces)
         self._shapes = np.array([shapely.union_all(shapes) for shapes in pieces.values()])
         self._tree = shapely.STRtree(self._shapes)
+        self._probes = functools.cache(lambda index: _spread_over(self._shapes[index]))
 
     def holding(self, lonlat: Floats) -> Mask:
         """(areas, N) which of the (N, 2) positions lie in each area."""
         inside = np.zeros((len(self.names), len(lonlat)), bool)
         for turn in _TURNS:
-            points, areas = self._tree.query(shapely.points(lonlat + turn), "intersects")
-            inside[areas, points] = True
+            points, holders = self._tree.query(shapely.points(lonlat + turn), "intersects")
+            inside[holders, points] = True
         return inside
 
     def overlaps(self, picture: Picture) -> dict[str, Overlap]:
@@ -65,7 +70,11 @@ class Areas:
         for index in sorted(self._tree.query(footprint, "intersects").tolist()):
             part = shapely.intersection(self._shapes[index], footprint)
             outline_px = shapely.box(*picture.bounds)
+            probes = self._probes(index)
+            probes_px = np.full(probes.shape, np.nan)
             if part.area > 0 and isinstance(picture.placement, MapPlacement):
+                is_inside = shapely.intersects_xy(footprint, probes)
+                probes_px[is_inside] = picture.placement.pixels_xy(probes[is_inside])
                 dense = shapely.segmentize(part, part.length / _OUTLINE_STEPS)
                 outline_px = shapely.make_valid(shapely.transform(dense, picture.placement.pixels_xy))
             x_min, y_min, x_max, y_max = outline_px.bounds
@@ -73,7 +82,7 @@ class Areas:
             window = window.within(picture.bounds)
             if part.area > 0 and not window.is_empty:
                 share = _true_area(part) / _true_area(self._shapes[index])
-                overlaps[self.names[index]] = Overlap(min(share, 1.0), window, outline_px)
+                overlaps[self.names[index]] = Overlap(min(share, 1.0), window, outline_px, probes_px)
         return overlaps
 
 
@@ -86,6 +95,19 @@ def _names(layer: Layer) -> list[str]:
     choices = [*(fields[name] for name in _NAME_FIELDS if name in fields), *named, *distinct]
     values: Any = next(iter(choices), fields.get("id", [None] * len(layer.geometries)))
     return ["" if value is None or value != value else str(value).strip() for value in values]
+
+
+def _spread_over(shape: shapely.Geometry) -> Floats:
+    """A grid on each polygon, all of one pitch."""
+    polygons = shapely.get_parts(shape)
+    bounds = shapely.bounds(polygons)
+    pitch = math.sqrt(areas(bounds).sum()) / _PROBES_A_SIDE
+    grids = [
+        np.mgrid[west + pitch / 2 : east : pitch, south + pitch / 2 : north : pitch].reshape(2, -1).T
+        for west, south, east, north in bounds
+    ]
+    points = np.concatenate([*grids, shapely.get_coordinates(shape.representative_point())])
+    return points[shapely.intersects_xy(shape, points)]
 
 
 def _footprint(picture: Picture) -> shapely.Geometry:

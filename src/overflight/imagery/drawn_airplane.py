@@ -41,7 +41,7 @@ def draw_airplane(
     x, y = np.asarray(centre_xy).round().astype(int).tolist()
     window = Window(x, y, x, y).grown(reach)
     side = 2 * reach * _OVERSAMPLING
-    canvas = np.asarray(cv2.resize(rgb[window.slices], (side, side), interpolation=cv2.INTER_NEAREST))
+    canvas = cv2.resize(rgb[window.slices], (side, side), interpolation=cv2.INTER_NEAREST)
 
     sine, cosine = math.sin(math.radians(heading_deg)), math.cos(math.radians(heading_deg))
     scale = length_px * _OVERSAMPLING
@@ -54,7 +54,7 @@ def draw_airplane(
             + np.outer(np.asarray(shadow_of_height), SHADOW_XY) * scale
         )
 
-    def fill(target: Rgb, points: Floats, colour: Colour) -> None:
+    def fill(target: np.ndarray, points: Floats, colour: Colour) -> None:
         cv2.fillPoly(target, [points.round().astype(np.int32)], colour)
 
     mounts = [(0.085, 0.155)] if engines == 2 else [(0.075, 0.17), (0.005, 0.3)]

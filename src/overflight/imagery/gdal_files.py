@@ -44,7 +44,12 @@ _STRICT = {"GDAL_ERROR_ON_LIBJPEG_WARNING": "YES", "GTIFF_IGNORE_READ_ERRORS": "
 _NO_SIDECARS = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "GDAL_PAM_ENABLED": "NO"}
 _PATIENT = {"GDAL_HTTP_CONNECTTIMEOUT": "20", "GDAL_HTTP_TIMEOUT": "300", "GDAL_HTTP_MAX_RETRY": "2"}
 _PATH_FIELDS = ("sourcefilename", "sourcedataset", "dempath")
-_PLAIN_VRTS = ("vrtwarpeddataset", "vrtpansharpeneddataset", "vrtsourcedrasterband", "vrtderivedrasterband")
+_PLAIN_VRTS: tuple[str, ...] = (
+    "vrtwarpeddataset",
+    "vrtpansharpeneddataset",
+    "vrtsourcedrasterband",
+    "vrtderivedrasterband",
+)
 _PLAIN_VRTS += ("vrtwarpedrasterband", "vrtpansharpenedrasterband")
 
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
@@ -159,11 +164,11 @@ def _vrt_sources(path: Path, name: str) -> list[Path]:
     if path.stat().st_size > MAX_VRT_BYTES:
         raise InputError(name, f"is over the limit of {MAX_VRT_BYTES >> 20} MiB for a VRT")
     try:
-        root = ElementTree.parse(path, forbid_dtd=True).getroot()
+        tree = ElementTree.parse(path, forbid_dtd=True)
     except (SyntaxError, ValueError, LookupError) as error:
         raise InputError(name, f"is not a valid VRT ({error})") from error
     sources = []
-    for element in root.iter():
+    for element in tree.iter():
         # GDAL ignores case and namespaces, and takes an attribute for an element.
         fields = {key.lower(): value for key, value in element.attrib.items()}
         tag = element.tag.rpartition("}")[2].lower()

@@ -43,7 +43,7 @@ class Stretch:
         if self._is_for_screen:
             return (values >> 8).astype(np.uint8)
         bands = [self._shown(values[..., band], band) for band in range(len(self.black))]
-        return np.asarray(cv2.merge(bands)).reshape(values.shape)
+        return np.asarray(cv2.merge(bands), np.uint8).reshape(values.shape)
 
     def _shown(self, values: NDArray[Any], band: int) -> NDArray[np.uint8]:
         if self._direct:

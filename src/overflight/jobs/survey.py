@@ -86,19 +86,20 @@ class Survey:
         if self._areas is None and self._counts is None:
             return result if is_first.all() else replace(result, detections=found[is_first])
         try:
-            shares = self._valid_shares(picture)
+            seen = self._seen(picture)
         except InputError as error:
             return self._failed(error)
         inside = self._areas.holding(found.lonlat) if self._areas else np.ones((1, len(found)), bool)
 
         counts: dict[str, AreaCount | None] = dict.fromkeys(self._area_names)
         for name, members in zip(self._area_names, inside, strict=True):
-            if (share := shares.get(name, 0.0)) or members.any():
+            share, probes_seen = seen.get(name, (0.0, None))
+            if share or members.any():
                 by_class = np.bincount(found.class_ids[members & is_first], minlength=len(found.classes))
                 by_label = dict(zip(found.classes, by_class.tolist(), strict=True))
                 elsewhere = int((members & ~is_first).sum())
                 self._table.add(picture.name, picture.date, name, share, by_label, elsewhere)
-                counts[name] = AreaCount(int(by_class.sum()), share)
+                counts[name] = AreaCount(int(by_class.sum()), share, probes_seen)
             else:
                 self._table.add_uncovered(picture.name, picture.date, name)
         if self._areas is None:
@@ -108,12 +109,12 @@ class Survey:
         found = replace(found, columns={**found.columns, "area": areas})[is_first & inside.any(axis=0)]
         return replace(result, detections=found, counts=counts)
 
-    def _valid_shares(self, picture: Picture) -> dict[str, float]:
+    def _seen(self, picture: Picture) -> dict[str, tuple[float, Mask | None]]:
         if self._areas is None:
             valid = _coarse_valid(picture, picture.bounds)
-            return {"": 1.0 if valid is None else float(valid.mean())}
+            return {"": (1.0 if valid is None else float(valid.mean()), None)}
         overlaps = self._areas.overlaps(picture).items()
-        return {name: overlap.share * _valid_share(picture, overlap) for name, overlap in overlaps}
+        return {name: _seen_of(picture, overlap) for name, overlap in overlaps}
 
     def _failed(self, error: InputError) -> InputError:
         for name in self._area_names:
@@ -143,14 +144,19 @@ def _coarse_valid(picture: Picture, window: Window) -> Mask | None:
     return picture.read(window, (math.ceil(window.width / step), math.ceil(window.height / step))).valid
 
 
-def _valid_share(picture: Picture, overlap: "Overlap") -> float:
+def _seen_of(picture: Picture, overlap: "Overlap") -> tuple[float, Mask]:
+    """The share of an area that has valid pixels, and which of its probes do."""
     import shapely
 
     window = overlap.window
     valid = _coarse_valid(picture, window)
+    probes_seen = window.holds(overlap.probes_px)
     if valid is None:
-        return 1.0
+        return overlap.share, probes_seen
+    zoom = np.divide(valid.shape[::-1], (window.width, window.height))
+    columns, rows = ((overlap.probes_px[probes_seen] - window[:2]) * zoom).astype(np.intp).T
+    probes_seen[probes_seen] = valid[rows, columns]
     x = window.x_min + (np.arange(valid.shape[1]) + 0.5) * window.width / valid.shape[1]
     y = window.y_min + (np.arange(valid.shape[0]) + 0.5) * window.height / valid.shape[0]
     inside = shapely.intersects_xy(overlap.outline_px, x, y[:, None])
-    return float(valid[inside].mean() if inside.any() else valid.mean())
+    return overlap.share * float(valid[inside].mean() if inside.any() else valid.mean()), probes_seen

@@ -61,11 +61,9 @@ def dated_counts(scenes: Iterable[SceneCounts]) -> DatedCounts:
     for date, scene in _passes(scenes):
         dates.add(date)
         for name, count in scene.series.items():
-            earlier = series[name].get(date, AreaCount(0, 0))
+            by_date = series[name]
             if count:
-                series[name][date] = AreaCount(
-                    earlier.found + count.found, min(1, earlier.share + count.share)
-                )
+                by_date[date] = by_date[date].joined(count) if date in by_date else count
     largest_first = sorted(series, key=lambda name: -sum(count.found for count in series[name].values()))
     return DatedCounts(sorted(dates), {name: series[name] for name in largest_first})
 
