@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks.harness import CHECKOUT, in_table_order, option_parser
 
-ONLY_WHEN_NAMED = ("training_race",)
-"""These take an hour or so."""
+ONLY_WHEN_NAMED = ("live", "new_class", "training_race")
+"""These take from 10 minutes to an hour each."""
 
 
 def topics() -> list[str]:
