@@ -125,3 +125,9 @@ def test_a_folder_that_is_only_called_train_is_left_alone(tmp_path):
     picture(tmp_path / "train" / "mine.jpg")
     with pytest.raises(UsageError, match="someone's work"):
         written(tmp_path / "data.yaml", detected("a.jpg"))
+
+
+@both_formats
+def test_reviewed_results_are_not_called_model_labelled(tmp_path, name):
+    dataset = read(written(tmp_path / name, detected("a.jpg"), reviewed=True))
+    assert (boxes_of(dataset), dataset.problems) == (BOXES[:1], ())

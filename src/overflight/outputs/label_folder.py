@@ -22,6 +22,8 @@ _BLANK = b"0" * 16
 def description(run: Run) -> str:
     """To stand first in the data set's file. `Draft.finish` fills in the checksum."""
     made = f"{MODEL_LABELLED} by Overflight's model {run.model}, at scores from {run.min_score:g}"
+    if run.reviewed:
+        made = f"reviewed in Overflight's page, from the boxes of the model {run.model}"
     return f"{printable(made)}; checksum {_BLANK.decode()}"
 
 
