@@ -1,5 +1,5 @@
 import numpy as np
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from overflight.geometry import Window, sizes
@@ -28,12 +28,14 @@ def quarters(x, y, overlap_px):
     return [Window(*core).grown(overlap_px) for core in cores]
 
 
-@given(
-    st.integers(10, 190),
-    st.integers(10, 190),
-    st.sampled_from([0, 3, 10, 40]),
-    st.sampled_from([10, 179.999]),
-)
+# Four parts that meet between two wingtips see what one larger airplane, cut in four, would show.
+SEAMS = st.integers(10, 190).filter(lambda px: not 49 <= px % 100 <= 53)
+
+
+@given(SEAMS, SEAMS, st.sampled_from([0, 3, 10, 40]), st.sampled_from([10, 179.999]))
+@example(10, 50, 0, 10)
+@example(51, 100, 0, 10)
+@example(51, 51, 10, 10)
 def test_each_airplane_is_kept_once_wherever_the_parts_meet(x, y, overlap_px, west):
     parts = [part(window, west=west) for window in quarters(x, y, overlap_px)]
     assert sorted(which for found in kept(parts) for which in found.columns["which"]) == list(range(12))

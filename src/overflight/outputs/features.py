@@ -66,7 +66,7 @@ def features_of(result: Result, top: int = 1) -> Features:
         )
     if result.detections is not None:
         layer, shapes, columns = "detections", _boxes(result.detections.xyxy), columns_of(result)
-        columns |= {name: columns.get(name, []) for name in ("width_m", "height_m")}
+        columns |= {name: columns.get(name, [None] * len(shapes)) for name in ("width_m", "height_m")}
     elif result.scene_map is not None:
         from overflight.outputs.scene_polygons import scene_polygons
 

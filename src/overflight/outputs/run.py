@@ -26,6 +26,8 @@ class Run:
     """How many of a scene's likeliest classes to list."""
     live: bool = False
     """True for a recording, which grows in place and is valid at every moment."""
+    reviewed: bool = False
+    """True where a person has gone through the results."""
     failures: Sequence[InputError] = ()
     """The inputs that have failed so far: the caller adds to it as the run goes."""
 

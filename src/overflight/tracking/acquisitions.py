@@ -9,17 +9,20 @@ import shapely
 from numpy.typing import NDArray
 
 from overflight.detections import Detections
-from overflight.geometry import Floats, Mask, corners
+from overflight.geometry import Floats, Mask, corners, sizes
 from overflight.ground.camera import wrapped_deg
 from overflight.picture import ONE_PASS, Picture
 
 _LEAST_SHARED = 0.5
 _AT_EDGE_PX = 3
+_NEARLY_SQUARE = 1.25
 
 
 class _Boxes(NamedTuple):
     shapes: NDArray[Any]
     is_cut: Mask
+    looks_whole: Mask
+    """Nearly square, and at one edge at most."""
 
 
 def first_sightings(parts: Sequence[tuple[Picture, Detections]]) -> list[Mask]:
@@ -38,7 +41,8 @@ def first_sightings(parts: Sequence[tuple[Picture, Detections]]) -> list[Mask]:
 
 def _on_one_date(parts: Sequence[tuple[Picture, Detections]]) -> list[Mask]:
     longitude = float(parts[0][1][0].lonlat[0, 0])
-    shapes, is_cut = map(np.concatenate, zip(*(_on_ground(*part, longitude) for part in parts), strict=True))
+    boxes = [_on_ground(*part, longitude) for part in parts]
+    shapes, is_cut, looks_whole = map(np.concatenate, zip(*boxes, strict=True))
     counts = [len(found) for _, found in parts]
     part_of = np.repeat(np.arange(len(parts)), counts)
     class_ids = np.concatenate([found.class_ids for _, found in parts])
@@ -47,13 +51,13 @@ def _on_one_date(parts: Sequence[tuple[Picture, Detections]]) -> list[Mask]:
     first, second = shapely.STRtree(shapes).query(shapes, "intersects")
     comparable = (part_of[first] != part_of[second]) & (class_ids[first] == class_ids[second])
     first, second = first[comparable], second[comparable]
-    sizes = shapely.area(shapes)
+    extents = shapely.area(shapes)
     overlap = shapely.area(shapely.intersection(shapes[first], shapes[second]))
-    # The two halves of an object on the line between two tiles only touch.
-    is_same = overlap > _LEAST_SHARED * np.minimum(sizes[first], sizes[second])
-    is_same |= is_cut[first] & is_cut[second]
-    likeness = overlap / (sizes[first] + sizes[second] - overlap)
-    rank = np.lexsort((-np.where(is_cut, sizes, scores), is_cut)).argsort()
+    # The two halves of an object on the line between two tiles only touch. So do two that stand wing to wing.
+    is_same = overlap > _LEAST_SHARED * np.minimum(extents[first], extents[second])
+    is_same |= is_cut[first] & is_cut[second] & ~(looks_whole[first] & looks_whole[second])
+    likeness = overlap / (extents[first] + extents[second] - overlap)
+    rank = np.lexsort((-np.where(is_cut, extents, scores), is_cut)).argsort()
 
     # Likeliest pairs first, and never two boxes of one part in a group: those are neighbours.
     groups = {index: [index] for index in {*first.tolist()}}
@@ -79,4 +83,6 @@ def _on_ground(picture: Picture, found: Detections, near_longitude: float) -> _B
     xyxy: Floats = np.where(at_edge, picture.bounds + outward * _AT_EDGE_PX, found.xyxy).astype(np.float64)
     lonlat = picture.placement.lonlat(corners(xyxy).reshape(-1, 2))
     lonlat[:, 0] = wrapped_deg(lonlat[:, 0] - near_longitude)
-    return _Boxes(shapely.polygons(lonlat.reshape(-1, 4, 2)), at_edge.any(axis=1))
+    sides = sizes(found.xyxy) * (picture.gsd_m or 1)
+    looks_whole = (sides.max(axis=1) <= _NEARLY_SQUARE * sides.min(axis=1)) & (at_edge.sum(axis=1) <= 1)
+    return _Boxes(shapely.polygons(lonlat.reshape(-1, 4, 2)), at_edge.any(axis=1), looks_whole)
