@@ -10,7 +10,8 @@ from PIL import Image
 
 from benchmarks import ground, peers
 from benchmarks.harness import OVERFLIGHT, Row, option_parser, report, run_command
-from overflight.datasets.dataset import Sample
+from overflight.datasets.dataset import Dataset, Sample
+from overflight.datasets.loading import load_datasets
 from overflight.evaluation.evaluating import evaluate_model, evaluate_predictions
 from overflight.geometry import areas, centres, sizes
 from overflight.inference.tiles import cores
@@ -42,6 +43,10 @@ def write_tiles(folder: Path, split: str, samples: Sequence[Sample]) -> None:
                 np.savetxt(labels / f"{number}-{place}.txt", rows, "0 %.5f %.5f %.5f %.5f")
 
 
+def tested_sets(data: Path) -> dict[str, Dataset]:
+    return {name: load_datasets([data / "planes" / name]) for name in TESTED_ON}
+
+
 def peer_ap50s(folder: Path, data: Path, minutes: float, limit: int | None) -> dict[str, float]:
     for split in ("train", "val"):
         samples = [one for name in TRAINED_ON for one in ground.airplanes(data, name, split)[:limit]]
@@ -53,8 +58,8 @@ def peer_ap50s(folder: Path, data: Path, minutes: float, limit: int | None) -> d
     command = peers.script("train.py", folder, TILE_PX, minutes)
     subprocess.run(command, env=peers.ENVIRONMENT | {"YOLO_VERBOSE": "1"}, check=True)
     return {
-        name: evaluate_predictions(data / "planes" / name, folder / f"{name}.json", split="test").scores.ap50
-        for name in TESTED_ON
+        name: evaluate_predictions(dataset, folder / f"{name}.json", split="test").scores.ap50
+        for name, dataset in tested_sets(data).items()
     }
 
 
@@ -68,7 +73,10 @@ def main() -> None:
         cost = run_command(
             OVERFLIGHT, "train", *(planes / name for name in TRAINED_ON), "--out", run, "--minutes", minutes
         )
-        ours = {name: evaluate_model(planes / name, str(run), split="test").scores.ap50 for name in TESTED_ON}
+        ours = {
+            name: evaluate_model(dataset, str(run), split="test").scores.ap50
+            for name, dataset in tested_sets(options.data).items()
+        }
     rows = [
         Row(
             f"AP50, {name.upper()} test, after {minutes} minutes of training from scratch",
