@@ -78,6 +78,7 @@ class Bench:
             input_px=self.effort.input_px,
             augmentation="paper" if setting.augmented else "none",
             dropout_after=setting.dropout_after,
+            rounds=5,
         )
         start = None
         if setting.transfer_from:
@@ -135,7 +136,7 @@ def parsed_options() -> argparse.Namespace:
             f"--{option}", type=Path, help=f"a folder for each class, in place of scenes/{subset}"
         )
     budget = parser.add_mutually_exclusive_group()
-    budget.add_argument("--steps", type=int, default=300)
+    budget.add_argument("--steps", type=int, default=200)
     budget.add_argument("--epochs", type=float, help="the paper's is 100")
     parser.add_argument("--input-px", type=int, default=64, help="the paper's is 256")
     parser.add_argument("--batch-size", type=int, default=32, help="the paper's is 8")
@@ -175,13 +176,13 @@ def main() -> None:
         runs = [run for run in results.runs if run.effort == bench.effort and run.data in names]
         return rewrite_page(PAGE, runs, results.costs, names)
 
-    results.costs = costs(rounds=8)
     done = {(run.data, run.setting, run.seed) for run in results.runs if run.effort == bench.effort}
     for number, one in enumerate(wanted, start=1):
         if one not in done:
             results.runs.append(run := bench.run(*one))
             print(f"{number}/{len(wanted)} {run.data}, {run.setting.name}: {run.accuracy}", file=sys.stderr)
             save()
+    results.costs = costs(rounds=8)
     print(save())
 
 

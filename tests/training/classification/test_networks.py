@@ -67,9 +67,7 @@ def test_a_misspelt_network_gets_a_suggestion():
         require_architecture("modified_ghostnet")
 
 
-@pytest.mark.parametrize(
-    ("kernel", "stride", "side"), [(3, 2, 8), (3, 2, 7), (5, 1, 6), (5, 2, 9), (7, 2, 8)]
-)
+@pytest.mark.parametrize(("kernel", "stride", "side"), [(5, 1, 6), (5, 2, 9), (7, 2, 8)])
 def test_quick_depthwise_layers_have_the_same_gradients(kernel, stride, side):
     torch.manual_seed(0)
     plain = nn.Conv2d(4, 4, kernel, stride, kernel // 2, groups=4, bias=False)

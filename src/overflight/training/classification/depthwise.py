@@ -44,7 +44,7 @@ class _Depthwise(torch.autograd.Function):
 
 class _QuickConv2d(nn.Conv2d):
     def forward(self, maps: Tensor) -> Tensor:
-        if self.training and maps.is_cpu:
+        if self.training and maps.is_cpu and (self.kernel_size[0] > 3 or maps.dtype == torch.bfloat16):
             return _Depthwise.apply(maps, self.weight.to(maps.dtype), self.stride[0])
         return super().forward(maps)
 

@@ -39,6 +39,7 @@ logger = logging.getLogger("overflight.training")
 _IMITATION_WEIGHT = 3.0
 _GROWTH_PX = 32
 _CALIBRATION_BATCHES = 8
+_FEED_SIZE = 4
 _MOST_INT8_LOSS = 0.015
 _UNKNOWN_SHARE_OF_VAL = 0.025
 
@@ -130,7 +131,10 @@ class SceneLearner(Learner):
 
     def feeds(self, part: Part, rng: Generator) -> Iterator[Feed]:
         for step in range(_CALIBRATION_BATCHES):
-            yield {"pictures": self._lessons.batch(rng, step, self._input_px)[0]}
+            pictures = self._lessons.batch(rng, step, self._input_px)[0]
+            # The ranges are means over the feeds, so small ones keep rare extremes from widening them.
+            for start in range(0, len(pictures), _FEED_SIZE):
+                yield {"pictures": pictures[start : start + _FEED_SIZE]}
 
     def quantised(self, part: Part, graph: onnx.ModelProto, rng: Generator) -> onnx.ModelProto:
         """Some networks, such as MobileNetV3, do not survive INT8. They stay as they are."""

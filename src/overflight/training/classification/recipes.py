@@ -62,10 +62,10 @@ RECIPES = {
     ),
     "modified-ghostnet": replace(
         _UC_MERCED,
-        budget=Budget(4800, "steps"),
+        budget=Budget(2324, "steps"),
         learning_rate=6e-3,
         rounds=5,
-        early_px=128,
+        input_px=128,
         dropout_after=9,
         wilderness=0.04,
     ),
