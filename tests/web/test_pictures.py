@@ -103,15 +103,13 @@ def test_ground_too_coarse_for_a_scene_map_keeps_its_detections(start, folder):
     assert "Scene" not in {offer["group"] for offer in findings["downloads"]}
 
 
-def test_a_photo_with_only_gps_tags_goes_on_a_map(start, folder):
+def test_a_photo_with_only_gps_tags_downloads_with_no_guessed_position(start, folder):
     exif = Image.Exif()
     exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (52.0, 30.0, 0.0), 3: "E", 4: (4.0, 15.0, 0.0)}
     Image.fromarray(apron()).save(folder / "a.jpg", exif=exif, quality=98)
     with start() as client:
         features = download(client, address(client, "a.jpg"), ".geojson").json()["features"]
-    assert [(one["properties"]["longitude"], one["properties"]["latitude"]) for one in features] == [
-        (4.25, 52.5)
-    ] * 3
+    assert [one["geometry"] for one in features] == [None] * 3
 
 
 def test_a_removed_upload_leaves_no_tile(start, tmp_path, monkeypatch):
@@ -193,6 +191,7 @@ def test_the_labels_load_as_a_data_set(start, tmp_path, monkeypatch, ending, pic
         zipfile.ZipFile(io.BytesIO(download(client, picture, ending).content)).extractall(tmp_path / "set")
     dataset = load_datasets([tmp_path / "set"])
     assert boxes_of(dataset) == sorted([LIKELY, CERTAIN, DRAWN["xyxy"]] * pictures)
+    assert not dataset.problems
     assert (320, 200) in {Image.open(sample.path).size for sample in dataset.samples}
 
 

@@ -79,7 +79,8 @@ def write_download(viewing: Viewing, library: Library, ending: str, min_score: f
         dict.fromkeys([*review.classes, *(name for _, path in others for name in read_review(path).classes)])
     )
     names = [picture.name, *(entry.name for entry, _ in others)]
-    run = replace(run_of(viewing.models.detector(min_score=min_score), names), classes=classes)
+    run = run_of(viewing.models.detector(min_score=min_score), names)
+    run = replace(run, classes=classes, reviewed=viewing.is_reviewed)
 
     def results() -> Iterator[Result]:
         yield _labelled(picture, review, classes)

@@ -82,7 +82,9 @@ class Viewing:
             target = self._library.review_target(self.entry)
             is_beside = target.parent == self.entry.path.parent
             picture = self.entry.path.name if is_beside else str(self.entry.path)
-            write_review(target, msgspec.structs.replace(review.changed(changes, min_score), picture=picture))
+            # Made anew, which checks its boxes: `replace` skips that in some versions of msgspec.
+            fields = msgspec.structs.asdict(review.changed(changes, min_score))
+            write_review(target, Review(**fields | {"picture": picture}))
 
     def cancel_analysis(self) -> None:
         if self._analysis:

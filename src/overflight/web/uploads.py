@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -29,11 +30,12 @@ async def receive(request: Request, workspace: Workspace, folder: Path) -> tuple
     workspace.check_room(declared_bytes)
     uploads: list[Upload] = []
     fields: dict[str, str] = {}
+    open_files = ExitStack()
 
     def on_file(file: Any) -> None:
         if file.in_memory:  # an empty one
             file.flush_to_disk()
-        file.close()
+        open_files.callback(file.close)  # not yet: some versions of the parser flush it once more
         if file.field_name != b"file" or uploads:
             raise HTTPException(422, f"{_HOW}, one in each request")
         name = _text(file.file_name).replace("\\", "/").rpartition("/")[2][-_MAX_NAME:]
@@ -56,6 +58,8 @@ async def receive(request: Request, workspace: Workspace, folder: Path) -> tuple
         raise HTTPException(408, f"the upload stood still for {_STALL_S} s") from None
     except (FormParserError, UnicodeError) as error:
         raise HTTPException(400, f"the multipart body cannot be read ({error}): {_HOW}") from error
+    finally:
+        open_files.close()
     if not uploads:
         raise HTTPException(422, f"the body holds no whole file: {_HOW}")
     return uploads[0], fields
