@@ -6,12 +6,12 @@ import zipfile
 import numpy as np
 import pytest
 import rasterio.shutil
-from PIL import ExifTags, Image
-from typer.testing import CliRunner
+from PIL import Image
 
-from overflight.cli.app import app
 from overflight.datasets.loading import load_datasets
 from overflight.imagery import view_tiles
+from tests.commands import overflight
+from tests.drone_photos import AIMED_DOWN, write_photo
 from tests.web.serving import CERTAIN, DOUBTFUL, FAINT, LIKELY, apron, corners_of, five_bands, geotiff, png
 
 DRAWN = {"xyxy": [100, 120, 130, 160], "label": "airplane", "verdict": "accepted"}
@@ -103,13 +103,20 @@ def test_ground_too_coarse_for_a_scene_map_keeps_its_detections(start, folder):
     assert "Scene" not in {offer["group"] for offer in findings["downloads"]}
 
 
-def test_a_photo_with_only_gps_tags_downloads_with_no_guessed_position(start, folder):
-    exif = Image.Exif()
-    exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (52.0, 30.0, 0.0), 3: "E", 4: (4.0, 15.0, 0.0)}
-    Image.fromarray(apron()).save(folder / "a.jpg", exif=exif, quality=98)
+@pytest.mark.parametrize("camera", [{}, AIMED_DOWN | {"CalibratedFocalLength": "400"}])
+def test_a_drone_photo_is_placed_as_the_command_places_it(start, folder, models, monkeypatch, camera):
+    photo = write_photo(folder / "a.jpg", apron(), {"GpsLatitude": "52.5", "GpsLongitude": "4.25"} | camera)
+    monkeypatch.chdir(folder)
     with start() as client:
-        features = download(client, address(client, "a.jpg"), ".geojson").json()["features"]
-    assert [one["geometry"] for one in features] == [None] * 3
+        picture = address(client, "a.jpg")
+        for task, ending in (("detect", ".csv"), ("detect", ".geojson"), ("classify", "-scene.csv")):
+            out = folder / f"a{ending}"
+            overflight(task, "a.jpg", "--model", models.defaults[task], "--out", out)
+            form = {"files": {"file": ("a.jpg", photo.read_bytes())}, "data": {"format": out.suffix[1:]}}
+            assert client.post(f"/api/{task}", **form).content == out.read_bytes()
+            assert download(client, picture, ending).content == out.read_bytes()
+        # The drone's own position is not that of the ground under the pointer.
+        assert bool(client.get(f"{picture}/position", params={"x": 9, "y": 9}).json()) == bool(camera)
 
 
 def test_a_removed_upload_leaves_no_tile(start, tmp_path, monkeypatch):
@@ -126,10 +133,7 @@ def test_every_offer_downloads_and_equals_the_commands_file(start, folder, model
     geotiff(folder / "a.tif", apron(1300, 1300), compress="deflate")
     monkeypatch.chdir(folder)
     for task, out in (("detect", "a.csv"), ("detect", "a.geojson"), ("classify", "a-scene.csv")):
-        assert (
-            CliRunner().invoke(app, [task, "a.tif", "--model", models.defaults[task], "-o", out]).exit_code
-            == 0
-        )
+        overflight(task, "a.tif", "--model", models.defaults[task], "--out", out)
     with start() as client:
         picture = address(client, "a.tif")
         offers = client.get(f"{picture}/findings").json()["downloads"]

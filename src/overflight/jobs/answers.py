@@ -11,6 +11,8 @@ import numpy as np
 from overflight.inference.classifier import Classifier
 from overflight.inference.detector import Detector
 from overflight.inference.scene_map import map_scene, wants_map
+from overflight.jobs.flights import Flights
+from overflight.jobs.request import Request
 from overflight.jobs.served_models import ServedModels
 from overflight.jobs.work_queue import Progress
 from overflight.jobs.workspace import Upload
@@ -56,7 +58,7 @@ def answer(question: Question, models: ServedModels, progress: Progress, *, side
         else models.runner(Classifier, name, question.min_score, side_by_side=side_by_side)
     )
     with question.upload.open(question.gsd_m, question.bands) as picture:
-        result = result_of(runner, picture, progress)
+        result = as_reported(result_of(runner, picture, progress))
         if question.format == "json":
             content = msgspec.json.encode(_record(result))
         else:
@@ -72,6 +74,16 @@ def result_of(runner: Detector | Classifier, picture: Picture, progress: Progres
     if wants_map(runner, picture):
         return Result(picture, scene_map=map_scene(runner, picture, progress))
     return Result(picture, scene=runner(picture))
+
+
+def as_reported(result: Result) -> Result:
+    """A drone photo is placed, and its objects numbered, as by a command that is given it alone."""
+    flights = Flights(
+        Request(task="detect", sources=(), model=""), {}, lambda frame, _: Result(frame), lambda _: None
+    )
+    (placed,) = flights.with_photos_placed([result])
+    assert isinstance(placed, Result)
+    return placed
 
 
 def run_of(runner: Detector | Classifier, inputs: Sequence[str]) -> Run:

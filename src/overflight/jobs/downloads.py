@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from overflight.datasets.reviews import Review, read_review
-from overflight.jobs.answers import run_of, write_results
+from overflight.jobs.answers import as_reported, run_of, write_results
 from overflight.jobs.library import Entry, Library
 from overflight.jobs.viewing import Viewing, review_of
 from overflight.jobs.work_queue import MissingError
@@ -69,7 +69,9 @@ def write_download(viewing: Viewing, library: Library, ending: str, min_score: f
     review = None if offer.group == SCENE else viewing.review()
     if review is None:
         write_results(
-            file, run_of(viewing.models.classifier(), [picture.name]), [replace(result, detections=None)]
+            file,
+            run_of(viewing.models.classifier(), [picture.name]),
+            [as_reported(replace(result, detections=None))],
         )
         return file
 
@@ -89,7 +91,7 @@ def write_download(viewing: Viewing, library: Library, ending: str, min_score: f
                 yield _labelled(other, review_of(other, path), classes)
 
     if offer.group == DETECTIONS:
-        write_results(file, run, results())
+        write_results(file, run, map(as_reported, results()))
     else:
         write_results(folder / "labels" / "data.yaml", run, results())
         shutil.make_archive(str(file.with_suffix("")), "zip", folder / "labels")

@@ -112,10 +112,10 @@ def view_routes(service: Service) -> APIRouter:
     @routes.get("/position")
     def position(entry_id: str, x: float, y: float) -> Response:
         placement = service.viewing(entry_id).picture.placement
-        longitude, latitude = (
-            placement.lonlat(np.array([[x, y]]))[0].tolist() if placement else [math.nan] * 2
-        )
-        if placement is None or not math.isfinite(longitude):
+        if placement is None or getattr(placement, "position_of", None) == "drone":
+            return json_response(None)
+        longitude, latitude = placement.lonlat(np.array([[x, y]]))[0].tolist()
+        if not math.isfinite(longitude):
             return json_response(None)
         return json_response(
             {"longitude": longitude, "latitude": latitude, "approximate": placement.approximate}
