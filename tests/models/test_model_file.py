@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import onnx
 import pytest
@@ -80,3 +82,8 @@ def test_a_detector_is_no_classifier(path):
 def test_a_missing_device_fails_and_does_not_fall_back(path, device):
     with pytest.raises(OverflightError, match=f"device {device}"):
         Detector(path, device=device)
+
+
+def test_running_a_model_does_not_pay_for_importing_onnx(path):
+    program = "import sys, overflight; overflight.Detector(sys.argv[1]); sys.exit('onnx' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program, path], check=False).returncode == 0

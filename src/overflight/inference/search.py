@@ -23,7 +23,7 @@ Progress = Callable[[int, int], None]
 
 LOWEST_SCORE = 0.01
 """Nothing below this is merged or reported, whatever `min_score` is."""
-_PART_PX = 4096
+_PART_PX = 3072
 _CANDIDATE_IOU = 0.45
 _MAX_READERS = 4
 

@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
+from google.protobuf.message import DecodeError
 
 from overflight.errors import InputError, UsageError
 from overflight.files import written_whole
 from overflight.models.card import FORMAT_VERSION, Card, Task
+from overflight.models.onnx_graphs import cut_out, parsed, refers_to_other_files
 
 if TYPE_CHECKING:
     import onnx
@@ -75,15 +77,12 @@ def model_path(name_or_path: str | os.PathLike[str]) -> Path:
 def open_model(name_or_path: str | os.PathLike[str] | Model) -> Model:
     if isinstance(name_or_path, Model):
         return name_or_path
-    import onnx
-    from google.protobuf.message import DecodeError
-
     name, path = os.fspath(name_or_path), model_path(name_or_path)
     if path.stat().st_size > MAX_MODEL_BYTES:
         raise InputError(name, f"is larger than the limit of {MAX_MODEL_BYTES >> 20} MB for a model file")
     try:
         content = path.read_bytes()
-        proto = onnx.load_model_from_string(content)
+        proto = parsed(content)
     except OSError as error:
         raise InputError(name, error.strerror or str(error)) from error
     except DecodeError as error:
@@ -93,17 +92,15 @@ def open_model(name_or_path: str | os.PathLike[str] | Model) -> Model:
     if _CARD_KEY not in metadata:
         raise InputError(name, "has no Overflight card: it is damaged, or `overflight train` did not make it")
     card = decode_card(name, metadata[_CARD_KEY])
-    if any(map(onnx.external_data_helper.uses_external_data, _tensors(proto))):
+    if refers_to_other_files(proto):
         raise InputError(name, "refers to weights in other files, which a model may not do")
     if metadata.get(_CHECKSUM_KEY) != _checksum(proto):
         raise InputError(name, "is damaged: its weights do not match their checksum")
     try:
-        extractor = onnx.utils.Extractor(proto)
-        graphs = {part: extractor.extract_model(*map(list, SIGNATURES[part])) for part in parts_of(card)}
-    except (KeyError, ValueError) as error:
-        raise InputError(name, f"is damaged: its networks do not match its card ({error})") from error
-    serialised = {part: graph.SerializeToString() for part, graph in graphs.items()}
-    return Model(name, path, card, hashlib.sha256(content).hexdigest(), serialised)
+        graphs = {part: cut_out(proto, *SIGNATURES[part]).SerializeToString() for part in parts_of(card)}
+    except KeyError as error:
+        raise InputError(name, f"is damaged: its networks do not match its card (no {error})") from error
+    return Model(name, path, card, hashlib.sha256(content).hexdigest(), graphs)
 
 
 def write_model(path: Path, card: Card, graphs: Mapping[Part, "onnx.ModelProto"]) -> None:
@@ -153,12 +150,6 @@ def decode_card(source: str | os.PathLike[str], card_json: str) -> Card:
         return msgspec.json.decode(card_json, type=Card)
     except msgspec.DecodeError as error:
         raise InputError(source, f"has a damaged card: {error}") from error
-
-
-def _tensors(proto: "onnx.ModelProto") -> list["onnx.TensorProto"]:
-    from onnx.external_data_helper import _get_all_tensors
-
-    return list(_get_all_tensors(proto))
 
 
 def _checksum(proto: "onnx.ModelProto") -> str:

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from onnx import numpy_helper
 from onnxruntime import quantization
 
+from overflight.models.onnx_graphs import cut_out
+
 Feed = Mapping[str, NDArray[Any]]
 
 _LAYERS = ("Conv", "Gemm", "MatMul")
@@ -60,7 +62,7 @@ def quantised(
     _keep_outputs_float(result.graph, {node.name for node in last})
     _take_pixels_as_they_are(result.graph)
     inputs, outputs = ([value.name for value in side] for side in (graph.graph.input, graph.graph.output))
-    pruned = onnx.utils.Extractor(result).extract_model(inputs, outputs)
+    pruned = cut_out(result, inputs, outputs)
     del pruned.opset_import[:]
     pruned.opset_import.extend(graph.opset_import)
     return pruned
