@@ -1,1 +1,1 @@
-"""What the benchmarks of the AE-YOLO paper share."""
+"""The experiments of the AE-YOLO paper. `ablation`, `hard_cases` and `attention` are commands."""

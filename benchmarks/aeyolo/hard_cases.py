@@ -1,40 +1,75 @@
-"""The cases that the AE-YOLO paper calls hard, each as a rule on labels or a change to pictures."""
+"""Score YOLOv4-tiny, AE-YOLO and the default detector on the paper's hard cases, in RSOD test."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from pathlib import Path
 
-import cv2
-import numpy as np
-
+from benchmarks import ground
+from benchmarks.accuracy import Trial
+from benchmarks.aeyolo.cases import CHANGES, subsets
+from benchmarks.aeyolo.page import as_markdown, rewrite_section
+from benchmarks.aeyolo.runs import RUNS, run_folder, trial_of
+from benchmarks.harness import option_parser
 from overflight.datasets.dataset import Sample
-from overflight.geometry import Floats, Mask, Rgb, Window, intersections, longer_sides
-from overflight.training.photometric import blurred
+from overflight.evaluation.detection import DetectionScores
+from overflight.geometry import Rgb
+from overflight.reports.tables import percent
+from overflight.training import run
+from overflight.training.finishing import MODEL_FILE
 
-SMALL_PX = 32
-LOW_CONTRAST_SHARE = 0.2
-
-CHANGES: dict[str, Callable[[Rgb], Rgb]] = {
-    "Overexposed": lambda rgb: cv2.convertScaleAbs(rgb, alpha=1.6),
-    "Blurred": lambda rgb: blurred(rgb, 2),
-}
+BRIEFLY_TRAINED = ("yolov4-tiny", "ae-yolo")
+BUNDLED = ("ae-yolo", "airplanes")
 
 
-def subsets(samples: Sequence[Sample], pictures: Sequence[Rgb]) -> dict[str, list[Sample]]:
-    """By case, the samples with every other label ignored."""
-    contrasts = [_contrasts(rgb, sample.xyxy) for sample, rgb in zip(samples, pictures, strict=True)]
-    low = np.quantile(np.concatenate(contrasts), LOW_CONTRAST_SHARE)
-    chosen: dict[str, list[Mask]] = {
-        "Small": [longer_sides(one.xyxy) < SMALL_PX for one in samples],
-        "Densely parked": [(intersections(one.xyxy, one.xyxy) > 0).sum(axis=1) > 1 for one in samples],
-        "Low in contrast": [contrast <= low for contrast in contrasts],
+def ablation_model(variant: str, rsod: Path, runs: Path, threads: int | None) -> str:
+    """The ablation's network as a model file. It is trained first if its checkpoint is not there."""
+    folder = run_folder(runs, trial_of([rsod], "brief"), variant, 0)
+    if not (folder / MODEL_FILE).exists():
+        run.train(run.Order([rsod], folder, variant, "brief", threads=threads))
+    return str(folder)
+
+
+def scores_by_case(
+    trial: Trial, samples: Sequence[Sample], pictures: Sequence[Rgb]
+) -> dict[str, DetectionScores]:
+    found = [trial.detect(rgb) for rgb in pictures]
+    cases = {"All": samples, **subsets(samples, pictures)}
+    scores = {case: trial.scores(labelled, found) for case, labelled in cases.items()}
+    for case, change in CHANGES.items():
+        scores[case] = trial.scores(samples, [trial.detect(change(rgb)) for rgb in pictures])
+    return scores
+
+
+def main() -> None:
+    parser = option_parser(__doc__)
+    parser.add_argument("--models", nargs="+", help="score these instead, and leave the docs alone")
+    parser.add_argument("--runs", type=Path, default=RUNS, help="the ablation's folder")
+    parser.add_argument("--threads", type=int)
+    options = parser.parse_args()
+    is_the_record = not (options.models or options.quick)
+    models = {
+        f"`{name}`, `brief` recipe": ablation_model(
+            name, options.data / "planes" / "rsod", options.runs, options.threads
+        )
+        for name in (BRIEFLY_TRAINED if is_the_record else ())
     }
-    return {
-        case: [replace(one, ignored=one.ignored | ~mask) for one, mask in zip(samples, masks, strict=True)]
-        for case, masks in chosen.items()
-    }
+    models |= {f"`{name}`": name for name in options.models or BUNDLED}
+    samples = ground.airplanes(options.data, "rsod", "test")[: 2 if options.quick else None]
+    pictures = [ground.pixels(sample) for sample in samples]
+
+    columns = [scores_by_case(Trial(model, options.threads), samples, pictures) for model in models.values()]
+    rows = [
+        [
+            case,
+            f"{first.labels:,}",
+            *(f"{percent(one[case].ap50)} / {percent(one[case].recall)}" for one in columns),
+        ]
+        for case, first in columns[0].items()
+    ]
+    table = as_markdown(["AP50 / recall", "Airplanes", *models], rows)
+    print(table)
+    if is_the_record:
+        rewrite_section("hard cases", table)
 
 
-def _contrasts(rgb: Rgb, xyxy: Floats) -> Floats:
-    """The standard deviation of the grey values in each box, which holds an airplane and its ground."""
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    return np.array([grey[Window(*box).slices].std() for box in xyxy.clip(0).round().astype(int)])
+if __name__ == "__main__":
+    main()

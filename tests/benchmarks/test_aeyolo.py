@@ -3,8 +3,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import aeyolo_ablation
-from benchmarks.aeyolo.hard_cases import subsets
+from benchmarks.aeyolo import ablation
+from benchmarks.aeyolo.cases import subsets
 from benchmarks.aeyolo.page import PAGE
 from benchmarks.aeyolo.records import RECORDS, read_records
 from benchmarks.aeyolo.tables import tables
@@ -22,7 +22,7 @@ def test_the_ablation_trains_only_what_its_records_lack(tmp_path, monkeypatch, c
         monkeypatch.setattr(
             sys, "argv", ["", *map(str, [*words, "--variants", "ae-yolo", "--seeds", *seeds])]
         )
-        aeyolo_ablation.main()
+        ablation.main()
         return capsys.readouterr().out
 
     assert "(16 crops)" in ablate(0)
