@@ -131,6 +131,9 @@ def main() -> None:
     if "sets" in options.only:
         scores = {name: trial.scores(one[:limit], trial.on_files(one[:limit])) for name, one in sets.items()}
         rows += set_rows(scores, options.split)
+        once = list(map(ground.without_twins, sets["airbus"][:limit]))
+        ap50 = trial.scores(once, trial.on_files(once)).ap50
+        rows.append(Row("AP50, Airbus, with airplanes that are labelled twice counted once", 100 * ap50))
     if "ground" in options.only:
         empty = {name: samples[:limit] for name, samples in ground.plane_free(options.data).items()}
         alarms = {name: trial.on_files(samples) for name, samples in empty.items()}

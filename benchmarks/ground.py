@@ -9,7 +9,7 @@ import numpy as np
 
 from overflight.datasets.dataset import Sample
 from overflight.datasets.loading import load_datasets
-from overflight.geometry import Rgb, Window, centres
+from overflight.geometry import Rgb, Window, centres, ious
 from overflight.imagery.opening import open_picture
 
 # Each folder, and the split of it that no detector trains on; None where that is all of it.
@@ -26,6 +26,13 @@ _SCENES_WITH_AIRPLANES = ("airplane", "airport", "runway")
 def airplanes(data: Path, name: str, split: str) -> tuple[Sample, ...]:
     """A split of a set under planes/. `airbus` has only one."""
     return load_datasets([data / "planes" / name]).split("val" if name == "airbus" else split).samples
+
+
+def without_twins(sample: Sample) -> Sample:
+    """Two of the Airbus scenes have every airplane labelled twice, and no detector can match both labels."""
+    first = ~np.triu(ious(sample.xyxy, sample.xyxy) > 0.5, 1).any(axis=0)
+    labels = {name: getattr(sample, name)[first] for name in ("xyxy", "class_ids", "ignored")}
+    return replace(sample, **labels)
 
 
 def plane_free(data: Path) -> dict[str, list[Sample]]:
@@ -73,7 +80,7 @@ def busy_airport(data: Path, side_px: int) -> tuple[Rgb, int]:
     """The square of the Airbus scenes that holds the most airplanes, and how many that is."""
     squares = [
         (int(square.holds(centres(sample.xyxy)).sum()), sample, square)
-        for sample in airplanes(data, "airbus", "val")
+        for sample in map(without_twins, airplanes(data, "airbus", "val"))
         for y in range(0, sample.region.height - side_px + 1, 128)
         for x in range(0, sample.region.width - side_px + 1, 128)
         for square in [Window(x, y, x + side_px, y + side_px)]
