@@ -6,7 +6,7 @@ import os
 import numpy as np
 
 from overflight.errors import UsageError
-from overflight.geometry import Floats, Window
+from overflight.geometry import Window
 from overflight.imagery.opening import Source, open_picture
 from overflight.models.engines import Network
 from overflight.models.model_file import Model, open_model
@@ -60,13 +60,13 @@ class Classifier:
 
     def _scene(self, picture: Picture) -> Scene:
         """The mean over the picture's views, each weighted by the share of it that holds data."""
-        scores: Floats = np.zeros(len(self._classes), np.float32)
-        total_weight = 0.0
+        found, weights = [], []
         for view in square_views(picture.width, picture.height):
             rgb, valid = picture.read(view, (self.input_px, self.input_px))
-            weight = 1.0 if valid is None else float(valid.mean())
-            if weight:
-                scores += weight * self._network(pictures=rgb[None])[0][0]
-                total_weight += weight
-        # With no data at all, no class has any evidence.
-        return Scene(scores / (total_weight or 1), self._classes, self.min_score)
+            if weight := 1.0 if valid is None else float(valid.mean()):
+                found.append(self._network(pictures=rgb[None])[0][0])
+                weights.append(weight)
+        if not found:  # With no data at all, no class has any evidence.
+            found.append(np.zeros(len(self._classes), np.float32))
+        scores = found[0] if len(found) == 1 else np.average(found, 0, np.array(weights, np.float32))
+        return Scene(scores, self._classes, self.min_score)
