@@ -42,6 +42,7 @@ def scores_by_case(
 def main() -> None:
     parser = option_parser(__doc__)
     parser.add_argument("--models", nargs="+", help="score these instead, and leave the docs alone")
+    parser.add_argument("--bundled-only", action="store_true", help="leave out the ablation's two networks")
     parser.add_argument("--runs", type=Path, default=RUNS, help="the ablation's folder")
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
@@ -50,7 +51,7 @@ def main() -> None:
         f"`{name}`, `brief` recipe": ablation_model(
             name, options.data / "planes" / "rsod", options.runs, options.threads
         )
-        for name in (BRIEFLY_TRAINED if is_the_record else ())
+        for name in (BRIEFLY_TRAINED if is_the_record and not options.bundled_only else ())
     }
     models |= {f"`{name}`": name for name in options.models or BUNDLED}
     samples = ground.airplanes(options.data, "rsod", "test")[: 2 if options.quick else None]

@@ -21,6 +21,11 @@ PUBLISHED = {
     "yolov4-tiny-lcbam-bifpn": (94.38, 97.59, 98.26),
     "ae-yolo": (94.51, 97.29, 98.06),
 }
+_CURVES = (
+    ("loss", "Loss", "Step", "losses", [0]),
+    ("ap", "AP50 on val, %", "Step", "val_ap50s", [100]),
+    ("precision", "Precision on test, %", "Recall, %", "precision_by_recall", [100]),
+)
 _HEADING = (
     "Network",
     "Recall",
@@ -33,8 +38,14 @@ _HEADING = (
 
 def tables(records: Sequence[Record]) -> str:
     """A table for each trial. A variant's scores are the means over its seeds."""
+    if not records:
+        published = [[f"`{name}`", *(f"{one:.2f}" for one in scores)] for name, scores in PUBLISHED.items()]
+        table = as_markdown(["Network", "Recall", "Precision", "AP50"], published)
+        return f"**The ablation has not been run.** These are the published figures alone:\n\n{table}"
     trials = dict.fromkeys(record.trial for record in records)
-    return "\n\n".join(_table(trial, [one for one in records if one.trial == trial]) for trial in trials)
+    parts = [_table(trial, [one for one in records if one.trial == trial]) for trial in trials]
+    pictures = " ".join(f"![{title}](figures/ae-yolo-{name}.svg)" for name, title, *_ in _CURVES)
+    return "\n\n".join([*parts, pictures])
 
 
 def _table(trial: Trial, records: Sequence[Record]) -> str:
@@ -59,10 +70,6 @@ def _table(trial: Trial, records: Sequence[Record]) -> str:
 def write_curves(folder: Path, records: Sequence[Record]) -> None:
     """The paper's figures 7 to 10, from each variant's first run."""
     firsts = {one.variant.replace("yolov4-tiny-", "+"): one for one in reversed(records)}
-    for name, title, x_label, field, y_range in (
-        ("loss", "Loss", "Step", "losses", [0]),
-        ("ap", "AP50 on val, %", "Step", "val_ap50s", [100]),
-        ("precision", "Precision on test, %", "Recall, %", "precision_by_recall", [100]),
-    ):
+    for name, title, x_label, field, y_range in _CURVES:
         lines = {variant: getattr(record, field) for variant, record in sorted(firsts.items())}
         write_chart(folder / f"ae-yolo-{name}.svg", Chart(title, x_label, lines, y_range))

@@ -1,3 +1,4 @@
+import re
 import sys
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from benchmarks.aeyolo import ablation
 from benchmarks.aeyolo.cases import subsets
 from benchmarks.aeyolo.page import PAGE
 from benchmarks.aeyolo.records import RECORDS, read_records
-from benchmarks.aeyolo.tables import tables
+from benchmarks.aeyolo.tables import tables, write_curves
 from overflight.datasets.dataset import Sample
 from overflight.geometry import Window
 from tests.labelled_squares import scattered, square, write_squares
@@ -31,6 +32,10 @@ def test_the_ablation_trains_only_what_its_records_lack(tmp_path, monkeypatch, c
     assert "seed 1:" in again and "seed 0:" not in again
     assert again.count("not run") == 8
     assert [(one.seed, one.parameters) for one in read_records(records)] == [(0, 3_918_612), (1, 3_918_612)]
+    write_curves(tmp_path / "figures", read_records(records))
+    linked = [tmp_path / link for link in re.findall(r"\((figures/.+?)\)", again)]
+    assert len(linked) == 3 and "<polyline" in linked[0].read_text(encoding="utf-8")
+    assert all(path.exists() for path in linked)
 
 
 def test_the_docs_show_the_records_and_nothing_else():
