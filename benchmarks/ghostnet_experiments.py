@@ -104,7 +104,7 @@ class Bench:
 
 
 def costs(rounds: int) -> dict[str, Cost]:
-    """At the paper's size, as float graphs, on one thread of the faster engine."""
+    """At the paper's size, as float graphs, on one thread of the faster engine. No rounds, no time."""
     picture = np.random.default_rng(0).integers(0, 256, (1, _PAPER_PX, _PAPER_PX, 3), np.uint8)
     example = torch.from_numpy(picture)
     networks = {name: Deployed(new_network(name, _PAPER_CLASSES, RECIPES["paper"])) for name in NETWORKS}
@@ -115,7 +115,7 @@ def costs(rounds: int) -> dict[str, Cost]:
     calls = {
         f"{name} {engine}": functools.partial(Network(files[name], 1, engine=engine), pictures=picture)
         for name in NETWORKS
-        for engine in ENGINES
+        for engine in (ENGINES if rounds else ())
     }
     seconds = in_turns(calls, rounds, repeats=10)
     return {
@@ -123,7 +123,7 @@ def costs(rounds: int) -> dict[str, Cost]:
             parameter_count(network),
             mac_count(network, example),
             len(files[name]),
-            round(1000 * min(seconds[f"{name} {engine}"] for engine in ENGINES), 1),
+            round(1000 * min(seconds[f"{name} {engine}"] for engine in ENGINES), 1) if rounds else None,
         )
         for name, network in networks.items()
     }
@@ -176,6 +176,7 @@ def main() -> None:
         runs = [run for run in results.runs if run.effort == bench.effort and run.data in names]
         return rewrite_page(PAGE, runs, results.costs, names)
 
+    results.costs = results.costs or costs(rounds=0)
     done = {(run.data, run.setting, run.seed) for run in results.runs if run.effort == bench.effort}
     for number, one in enumerate(wanted, start=1):
         if one not in done:

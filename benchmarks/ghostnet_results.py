@@ -56,7 +56,7 @@ class Cost(Struct, frozen=True):
     parameters: int
     macs: int
     file_bytes: int
-    ms: float
+    ms: float | None = None
 
 
 class Results(Struct):
@@ -77,7 +77,7 @@ def tables(runs: Sequence[Run], costs: Mapping[str, Cost], sets: Sequence[str]) 
             f"{cost.parameters:,}",
             f"{cost.macs / 1e6:.1f} M",
             f"{cost.file_bytes / 1e6:.2f} MB",
-            f"{cost.ms} ms",
+            f"{cost.ms} ms" if cost.ms else "not timed",
             _PUBLISHED_COSTS.get(name, ""),
         )
         for name, cost in costs.items()
