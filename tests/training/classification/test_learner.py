@@ -109,5 +109,7 @@ def test_settings_that_cannot_work_are_refused(data, tmp_path, settings, cause):
 
 
 def test_a_size_that_the_network_cannot_take_is_refused(data, tmp_path):
-    with pytest.raises(UsageError, match="test_vit cannot take 32 px"):
-        run.prepared(run.Order([data], tmp_path, "test_vit", settings={"early_px": 32}, threads=1))
+    with pytest.raises(UsageError, match="cannot take 32 px"):
+        run.prepared(
+            run.Order([data], tmp_path, "vit_tiny_patch16_224", settings={"early_px": 32}, threads=1)
+        )
