@@ -57,7 +57,7 @@ class Detections:
         return len(self.scores)
 
     def __getitem__(self, index: Any) -> "Detections":
-        rows = [index] if isinstance(index, int | np.integer) else index
+        rows: Any = [index] if isinstance(index, int | np.integer) else index
         return Detections(
             self.xyxy[rows],
             self.scores[rows],

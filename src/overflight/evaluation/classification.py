@@ -97,7 +97,9 @@ def score_scenes(samples: Sequence[Sample], scenes: Sequence[Scene], classes: Se
         own = rows == row
         accuracy = None if columns[row] is None else float(right[own].mean())
         by_class[name] = ClassScores(int(own.sum()), accuracy, float(unnamed[own].mean()))
-    wrong = sorted(np.flatnonzero(known & ~right), key=lambda index: -scenes[index].score)[:_MISTAKES_KEPT]
+    wrong = sorted(np.flatnonzero(known & ~right).tolist(), key=lambda row: -scenes[row].score)[
+        :_MISTAKES_KEPT
+    ]
     return SceneScores(
         accuracy=float(right[known].mean()),
         unknown_share=float(unnamed[known].mean()),

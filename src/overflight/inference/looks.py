@@ -39,7 +39,7 @@ def belongs(xyxy: Floats, core: Window) -> Mask:
     """Which boxes a window answers for. Near a seam both neighbours do, as their boxes may differ."""
     slack = longer_sides(xyxy)[:, None] / 8 + 2
     middle = centres(xyxy)
-    return ((middle + slack >= core[:2]) & (middle - slack < core[2:])).all(axis=1)
+    return np.asarray(((middle + slack >= core[:2]) & (middle - slack < core[2:])).all(axis=1))
 
 
 def first_look(

@@ -15,8 +15,9 @@ class Pyramid:
         while len(self._levels) <= halvings:
             finer = self._levels[-1]
             if min(finer.shape[:2]) < 2:
-                finer = cv2.copyMakeBorder(finer, 0, 1, 0, 1, cv2.BORDER_CONSTANT)
-            self._levels.append(cv2.resize(finer, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+                finer = np.pad(finer, ((0, 1), (0, 1), (0, 0)))
+            halved = cv2.resize(finer, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            self._levels.append(np.asarray(halved))
         return self._levels[halvings]
 
     def cut(self, crop_to_picture: Floats, out: Rgb) -> None:

@@ -89,7 +89,8 @@ class Search:
         if window != picture.bounds:
             # On the picture's own grid, the networks see an object alike from every part.
             grid_px = math.ceil(64 * max(scales.shrink))
-            window = Window(*(edge - edge % grid_px for edge in window[:2]), *window[2:])
+            x_min, y_min = (edge - edge % grid_px for edge in window[:2])
+            window = window._replace(x_min=x_min, y_min=y_min)
         size = tuple(
             max(1, round(px / by))
             for px, by in zip((window.width, window.height), scales.shrink, strict=True)

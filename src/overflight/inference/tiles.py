@@ -37,4 +37,4 @@ def padded(rgb: Rgb, tiling: Tiling) -> Rgb:
         below, right = -height % step, -width % step
     if not below and not right:
         return np.ascontiguousarray(rgb)
-    return cv2.copyMakeBorder(rgb, 0, below, 0, right, cv2.BORDER_CONSTANT)
+    return np.asarray(cv2.copyMakeBorder(rgb, 0, below, 0, right, cv2.BORDER_CONSTANT))

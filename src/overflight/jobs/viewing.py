@@ -84,7 +84,8 @@ class Viewing:
             picture = self.entry.path.name if is_beside else str(self.entry.path)
             # Made anew, which checks its boxes: `replace` skips that in some versions of msgspec.
             fields = msgspec.structs.asdict(review.changed(changes, min_score))
-            write_review(target, Review(**fields | {"picture": picture}))
+            fields["picture"] = picture
+            write_review(target, Review(**fields))
 
     def cancel_analysis(self) -> None:
         if self._analysis:

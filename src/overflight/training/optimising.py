@@ -1,6 +1,7 @@
 """One network's optimiser, and the running average of its weights."""
 
 import functools
+from typing import Any
 from unittest import mock
 
 import torch
@@ -62,5 +63,8 @@ def _optimiser(parameters: list[nn.Parameter], recipe: Recipe) -> torch.optim.Op
     # Muon suits wide matrices. Output layers, depthwise filters and vectors take its AdamW.
     matrices = [one for one in parameters if one.ndim > 1 and min(one.shape[:2]) >= 8]
     rest = [one for one in parameters if one.ndim <= 1 or min(one.shape[:2]) < 8]
-    groups = [{"params": matrices}, {"params": rest, "use_fallback": True, "weight_decay": 0.0}]
+    groups: list[dict[str, Any]] = [
+        {"params": matrices},
+        {"params": rest, "use_fallback": True, "weight_decay": 0.0},
+    ]
     return Muon(groups, weight_decay=recipe.weight_decay, nesterov=True)

@@ -91,7 +91,7 @@ def pixels_of(ground: Ground, views: Views, index: int, side_px: int | None = No
     to_patch = views.to_patch[index] * (views.side_px / side_px, views.side_px / side_px, 1)
     rgb = np.empty((1, side_px, side_px, 3), np.uint8)
     ground.pyramid(int(views.patch_ids[index])).cut(to_patch[None], rgb)
-    return rgb[0]  # type: ignore[no-any-return]
+    return rgb[0]
 
 
 def mapped(xyxy: Floats, affine: Floats) -> Floats:
