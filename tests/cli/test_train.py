@@ -15,7 +15,13 @@ def train(*arguments):
 
 def test_one_command_makes_a_model_that_finds_new_objects_and_tells_them_apart(tmp_path):
     data, out = write_shapes(tmp_path / "shapes"), tmp_path / "run"
-    settings = ("batch_size=8", "second_batch_size=32", "rounds=1", "learning_rate=2e-2")
+    settings = (
+        "batch_size=8",
+        "second_batch_size=32",
+        "rounds=1",
+        "learning_rate=2e-2",
+        "candidate_score=0.3",
+    )
     result = train(data, "--out", out, "--steps", 200, "--threads", 1, *(f"--set={one}" for one in settings))
     assert result.exit_code == 0, result.output
     assert sorted(path.name for path in out.iterdir()) == [

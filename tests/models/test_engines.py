@@ -44,10 +44,10 @@ def test_a_shape_that_keeps_coming_gets_the_same_answers(airfield):
     assert last.xyxy == pytest.approx(first.xyxy, abs=1)
 
 
-@pytest.mark.parametrize("instructions", ["AVX2", "SSE41"])
-def test_a_cpu_without_vnni_finds_the_same(airfield, instructions):
+@pytest.mark.parametrize(("newest", "lacking"), [("AVX2", ""), ("SSE41", "AVX2")])
+def test_an_older_cpu_finds_the_same(airfield, newest, lacking):
     pytest.importorskip("openvino")
-    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": instructions}
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": newest, "OPENCV_CPU_DISABLE": lacking}
     older = json.loads(subprocess.check_output([sys.executable, "-c", FIND], env=environment))
     found = Detector(threads=1)(airfield.rgb)
     assert ious(found[found.scores > 0.85].xyxy, np.array(older)).max(axis=1).min() > 0.8

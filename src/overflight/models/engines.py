@@ -3,12 +3,12 @@
 import functools
 import importlib.util
 import os
-import platform
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import cv2
 from numpy.typing import NDArray
 
 from overflight.cores import granted_cores
@@ -25,6 +25,7 @@ _PROVIDERS = {
     "coreml": "CoreMLExecutionProvider",
     "directml": "DmlExecutionProvider",
 }
+_OPENCV_AVX2 = 11  # CV_CPU_AVX2, which its Python module does not name.
 _OPENVINO_DEVICES = {"cpu": "CPU", "intel-gpu": "GPU"}
 DEVICES = tuple(_PROVIDERS | _OPENVINO_DEVICES)
 ENGINES = ("openvino", "onnxruntime")
@@ -70,15 +71,18 @@ class Network:
 
 
 def engine_for(device: str) -> str:
-    """OpenVINO on x86 CPUs, where its INT8 kernels are the faster; ONNX Runtime elsewhere."""
+    """OpenVINO on CPUs with AVX2, where its INT8 kernels are the faster; ONNX Runtime elsewhere.
+
+    On older x86 CPUs, OpenVINO's SSE4.1 kernels give the detector's first look wrong boxes.
+    """
     if device != "cpu":
         return "openvino" if device in _OPENVINO_DEVICES else "onnxruntime"
     if chosen := os.environ.get("OVERFLIGHT_ENGINE"):
         if chosen not in ENGINES:
             raise UsageError(f"OVERFLIGHT_ENGINE is {chosen!r}; choose from {', '.join(ENGINES)}")
         return chosen
-    on_x86 = platform.machine().lower() in ("x86_64", "amd64")
-    return "openvino" if on_x86 and importlib.util.find_spec("openvino") else "onnxruntime"
+    has_avx2 = cv2.checkHardwareSupport(_OPENCV_AVX2)
+    return "openvino" if has_avx2 and importlib.util.find_spec("openvino") else "onnxruntime"
 
 
 def _last_line(error: Exception) -> str:
