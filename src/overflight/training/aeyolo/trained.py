@@ -45,8 +45,8 @@ def spatial_maps(network: Yolo, rgb: Rgb) -> list[Floats]:
 
 
 def drawn_over(rgb: Rgb, weights: Floats) -> Rgb:
-    """The picture in grey under the map, whose own range runs from dark to bright."""
-    levels = cv2.normalize(weights, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    """The picture in grey under the map, which is black at 0 and pale yellow at 1."""
+    levels = cv2.convertScaleAbs(weights, alpha=255)
     colours = cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO), cv2.COLOR_BGR2RGB)
     grey = cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     return np.asarray(cv2.addWeighted(colours, 0.7, grey, 0.3, 0))
