@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import math
 import os
 import threading
 from collections import Counter
@@ -93,6 +94,8 @@ class _OpenVino:
     """Free shapes cost two copies of the picture, so a shape that keeps coming gets a network of its own."""
 
     _MAX_FIXED_SHAPES = 16
+    # Each keeps working memory of its own, several times the size of its input.
+    _MAX_FIXED_INPUT_BYTES = 27_000_000
 
     def __init__(self, graph: bytes, threads: int, device: str) -> None:
         if not importlib.util.find_spec("openvino"):
@@ -124,7 +127,7 @@ class _OpenVino:
 
     def _request_for(self, inputs: Mapping[str, NDArray[Any]]) -> Any:
         shape = next(iter(inputs.values())).shape
-        if shape not in self._fixed and self._has_free_shapes and len(self._fixed) < self._MAX_FIXED_SHAPES:
+        if shape not in self._fixed and self._has_free_shapes and self._has_room_for(shape):
             self._uses[shape] += 1
             # Compiling costs as much as dozens of calls save, so each further shape has to come more often.
             if self._uses[shape] > 2 + len(self._fixed) ** 2:
@@ -132,6 +135,10 @@ class _OpenVino:
                 fixed.reshape({name: list(array.shape) for name, array in inputs.items()})
                 self._fixed[shape] = self._compiled(fixed)
         return self._fixed.get(shape, self._free)
+
+    def _has_room_for(self, shape: tuple[int, ...]) -> bool:
+        input_bytes = sum(map(math.prod, (*self._fixed, shape)))
+        return len(self._fixed) < self._MAX_FIXED_SHAPES and input_bytes <= self._MAX_FIXED_INPUT_BYTES
 
     def _compiled(self, model: Any) -> Any:
         return self._core.compile_model(model, self._device, self._settings).create_infer_request()
