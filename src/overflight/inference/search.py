@@ -25,7 +25,7 @@ LOWEST_SCORE = 0.01
 """Nothing below this is merged or reported, whatever `min_score` is."""
 _PART_PX = 3072
 _CANDIDATE_IOU = 0.45
-_MAX_READERS = 4
+MAX_READERS = 4
 
 
 class Search:
@@ -52,7 +52,7 @@ class Search:
             tell(1, 1)
             return self.merged(picture, found)
         # While one part has the networks, the others are read.
-        pool = ThreadPoolExecutor(min(max(2, self.threads), _MAX_READERS))
+        pool = ThreadPoolExecutor(min(max(2, self.threads), MAX_READERS))
         try:
             tell(0, len(parts))
             for detections in pool.map(lambda part: self.detect_part(picture, part), parts):

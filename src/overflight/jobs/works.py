@@ -17,6 +17,7 @@ from overflight.imagery.sources import files_of, is_url, is_video, remote_stamp,
 from overflight.inference.classifier import Classifier
 from overflight.inference.detector import Detector
 from overflight.inference.scene_map import classes_of, joined_map, map_part, map_parts, wants_map
+from overflight.inference.search import MAX_READERS
 from overflight.jobs.journal import Arrays, Journal
 from overflight.jobs.request import Request
 from overflight.outputs.writers import check_targets
@@ -31,7 +32,6 @@ Analyst = TypeVar("Analyst", Detector, Classifier)
 Windows = Callable[[Picture], Sequence[Window] | None]
 """Where to search a picture; None for all over."""
 
-_MOST_READERS = 4
 # Past this many, the threads only wait for the interpreter.
 _MOST_LANES = 16
 _FILES_TO_REPAY_A_LANE = 4
@@ -52,7 +52,7 @@ class Work(ABC, Generic[Analyst]):
             and len(names) >= _FILES_TO_REPAY_A_LANE * cores
             and not any(map(is_video, names))
         )
-        self.workers = min(cores, _MOST_LANES if side_by_side else _MOST_READERS)
+        self.workers = min(cores, _MOST_LANES if side_by_side else MAX_READERS)
         cv2.setNumThreads(1 if side_by_side else cores)
         self.analyst: Analyst = self.kind(
             request.model,

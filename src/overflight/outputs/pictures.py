@@ -8,7 +8,6 @@ import cv2
 
 from overflight.errors import UsageError
 from overflight.files import written_whole
-from overflight.imagery.sources import is_video
 from overflight.outputs.drawing import drawn, overview
 from overflight.outputs.run import Run, Write
 from overflight.outputs.writers import targets_of
@@ -21,7 +20,7 @@ OVERVIEW_SIDE_PX = 4096
 
 @contextmanager
 def picture_writer(path: Path, run: Run) -> Iterator[Write]:
-    if run.live or any(map(is_video, run.inputs)):
+    if run.has_frames:
         raise UsageError(f"{path}: the drawings on a video go in an .mp4 file")
     targets = targets_of(path, run)
 

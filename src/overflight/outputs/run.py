@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from overflight.errors import InputError
+from overflight.imagery.sources import is_video
 from overflight.result import Result
 
 if TYPE_CHECKING:
@@ -30,6 +31,10 @@ class Run:
     """True where a person has gone through the results."""
     failures: Sequence[InputError] = ()
     """The inputs that have failed so far: the caller adds to it as the run goes."""
+
+    @property
+    def has_frames(self) -> bool:
+        return self.live or any(map(is_video, self.inputs))
 
 
 Write = Callable[[Result], None]

@@ -14,7 +14,6 @@ from rasterio.transform import Affine
 from overflight.errors import InputError, UsageError
 from overflight.files import written_whole
 from overflight.ground.maps import AffinePlacement
-from overflight.imagery.sources import is_video
 from overflight.outputs.drawing import colour_of
 from overflight.outputs.run import Run, Write
 from overflight.outputs.writers import targets_of
@@ -27,7 +26,7 @@ _CONTROL_POINTS_A_SIDE = 5
 
 @contextmanager
 def scene_raster_writer(path: Path, run: Run) -> Iterator[Write]:
-    if run.live or any(map(is_video, run.inputs)):
+    if run.has_frames:
         raise UsageError(f"{path}: a scene map is made of a raster, not of a video")
     targets = targets_of(path, run)
 
