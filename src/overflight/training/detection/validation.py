@@ -26,7 +26,9 @@ class Validation:
         self.samples = shuffled[: max(1, int((megapixels <= max_megapixels).sum()))]
         self._classes = dataset.classes
 
-    def scores(self, card: Card, first: Runner, second: Runner | None = None) -> DetectionScores:
+    def scores(
+        self, card: Card, first: Runner, second: Runner | None = None, *, min_box_px: float = 0
+    ) -> DetectionScores:
         def sparing(**inputs: Rgb) -> Arrays:
             scores, boxes = first(**inputs)
             # Early in training most cells answer, and merging them all would take minutes.
@@ -40,4 +42,4 @@ class Validation:
                 return search.search(picture, [sample.region])
 
         found = [detect(sample) for sample in self.samples]
-        return score_detections(self.samples, found, self._classes, None, min_box_px=0)
+        return score_detections(self.samples, found, self._classes, None, min_box_px=min_box_px)

@@ -8,6 +8,7 @@ import torch
 from msgspec.structs import replace
 from numpy.random import Generator
 
+from overflight.evaluation.detection import MIN_BOX_PX
 from overflight.models import card as cards
 from overflight.models.card import Card, Detecting, Provenance, Share, Tiling
 from overflight.models.engines import Network
@@ -138,9 +139,9 @@ class TwoLookLearner(Learner):
                 yield {"crops": crops, "first_scores": rng.random((len(crops), len(self._facts)), "float32")}
 
     def further_accuracy(self, model: Model) -> dict[str, float]:
-        """For exports that can hold only one network."""
+        """For exports that can hold only one network. It counts boxes as the card's other scores do."""
         first = Network(model.graph("first"), torch.get_num_threads())
-        scores = self._validation.scores(self._bare_card(both=False), first)
+        scores = self._validation.scores(self._bare_card(both=False), first, min_box_px=MIN_BOX_PX)
         return {"first_look_ap50": scores.ap50, "first_look_min_score": scores.best_min_score}
 
     def _bare_card(self, *, both: bool) -> Card:
