@@ -36,6 +36,7 @@ PLUGINS = {
 }
 # libjpeg only warns of these, and paints what is missing grey.
 _LOST_JPEG_DATA = re.compile("premature end|bad (Huffman|arithmetic) code|instead of RST", re.IGNORECASE)
+_TO_GEOTIFF = "convert it to a tiled GeoTIFF, which is read in parts"
 _BLOCK_PIXELS = 1 << 24
 _SAMPLE_PIXELS = 1 << 20
 
@@ -51,6 +52,7 @@ class PlainPicture(Picture):
         self._pixels: Pixels | None = None
         with self._opened() as image:
             self.width, self.height = image.size
+            self._is_common_jpeg = kind == "JPEG" and image.mode != "CMYK"
             # PNG's own getexif decodes every pixel, to look for tags behind them.
             exif = Image.Image.getexif(image)
             self.orientation = 1 if as_stored else exif.get(ExifTags.Base.Orientation, 1)
@@ -78,18 +80,22 @@ class PlainPicture(Picture):
         # Not Image.open, whose limit of pixels is lower than ours and belongs to the whole process.
         plugin = PLUGINS[self.format]
         reader = getattr(importlib.import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
-        remedy = "convert it to a tiled GeoTIFF, which is read in parts"
-        try:
+        with self._faults_named():
             if self._path.stat().st_size > MAX_FILE_BYTES:
-                raise InputError(self.name, f"is over the limit of {MAX_FILE_BYTES >> 30} GiB: {remedy}")
+                raise InputError(self.name, f"is over the limit of {MAX_FILE_BYTES >> 30} GiB: {_TO_GEOTIFF}")
             with self._path.open("rb") as file:
                 image = reader(file)
                 if image.width * image.height > MAX_PIXELS:
                     size, limit = f"{image.width}×{image.height}", f"{MAX_PIXELS // 10**6} megapixels"
-                    raise InputError(self.name, f"{size} pixels is over the limit of {limit}: {remedy}")
+                    raise InputError(self.name, f"{size} pixels is over the limit of {limit}: {_TO_GEOTIFF}")
                 yield image
+
+    @contextmanager
+    def _faults_named(self) -> Iterator[None]:
+        try:
+            yield
         except MemoryError:
-            raise InputError(self.name, f"does not fit in memory: {remedy}") from None
+            raise InputError(self.name, f"does not fit in memory: {_TO_GEOTIFF}") from None
         except (
             OSError,
             ValueError,
@@ -102,15 +108,16 @@ class PlainPicture(Picture):
                 self.name, f"the {self.format} file is truncated or damaged ({error})"
             ) from error
 
-    def _decoded(self) -> Pixels:
+    def _as_stored(self) -> Pixels:
+        with self._faults_named():
+            if self._is_common_jpeg and (rgb := _jpeg(self._path)) is not None:
+                return Pixels(rgb)
         with self._opened() as image:
-            if self.format == "JPEG" and image.mode != "CMYK" and (rgb := _jpeg(self._path)) is not None:
-                pixels = Pixels(rgb)
-            elif image.mode[0] in "IF" or (self.format == "PNG" and ";16" in image.tile[0][3]):  # type: ignore[attr-defined]
-                pixels = _deep(image, self._path)
-            else:
-                pixels = _shallow(image)
-        rgb, valid = pixels
+            is_deep = image.mode[0] in "IF" or (self.format == "PNG" and ";16" in image.tile[0][3])  # type: ignore[attr-defined]
+            return _deep(image, self._path) if is_deep else _shallow(image)
+
+    def _decoded(self) -> Pixels:
+        rgb, valid = self._as_stored()
         if valid is not None and valid.all():
             valid = None
         if self.orientation in range(2, 9) and self.format != "TIFF":

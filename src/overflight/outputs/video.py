@@ -15,7 +15,6 @@ from av.video.reformatter import VideoReformatter
 from overflight.errors import InputError, OverflightError, UsageError
 from overflight.files import written_whole
 from overflight.geometry import Rgb
-from overflight.imagery.sources import is_video
 from overflight.outputs.drawing import drawn
 from overflight.outputs.run import Run, Write
 from overflight.outputs.steady_scene import SteadyScene
@@ -33,7 +32,7 @@ _FFMPEG_BT601 = 6
 
 @contextmanager
 def video_writer(path: Path, run: Run) -> Iterator[Write]:
-    if not run.live and not any(map(is_video, run.inputs)):
+    if not run.has_frames:
         raise UsageError(
             f"{path}: only a video gives an .mp4 file; the drawings on a picture go in .png or .jpg"
         )
