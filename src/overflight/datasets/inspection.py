@@ -14,9 +14,11 @@ from overflight.datasets.dataset import SPLITS, Dataset, Problem, Progress, Samp
 from overflight.datasets.links import copies, overlaps
 from overflight.datasets.loading import read_datasets, surveyed
 from overflight.datasets.runs import across_splits, with_room_for_val
-from overflight.geometry import Floats, Ints, longer_sides
+from overflight.geometry import Floats, Ints, ious, longer_sides
+from overflight.text import counted
 
 _FEW_EXAMPLES = 10
+_TWIN_IOU, _BOXES_AT_ONCE = 0.7, 1000
 _SIDES_PX = (0, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 1024, 2048)
 
 Place = tuple[Sample, int | None]
@@ -114,6 +116,7 @@ def inspect_datasets(paths: Sequence[Path], seed: int, progress: Progress) -> In
         problems += across_splits(
             given, overlaps(given, looks, progress, same), "shares ground with another split"
         )
+    problems += filter(None, map(_labelled_twice, dataset.samples))
     classes = _summaries(dataset)
     for one in classes if any(one.counts["train"] for one in classes) else ():
         if one.counts and one.counts["train"] < _FEW_EXAMPLES:
@@ -123,6 +126,20 @@ def inspect_datasets(paths: Sequence[Path], seed: int, progress: Progress) -> In
             )
     samples = Counter(sample.split for sample in dataset.samples)
     return Inspection(replace(dataset, problems=tuple(problems)), classes, samples)
+
+
+def _labelled_twice(sample: Sample) -> Problem | None:
+    """Such boxes are all kept, since they may be objects that stand very close."""
+    rows = np.flatnonzero(~sample.ignored)
+    rows, twins = rows[np.argsort(sample.xyxy[rows, 0])], 0
+    for start in range(0, len(rows), _BOXES_AT_ONCE):
+        near = rows[start : start + _BOXES_AT_ONCE]
+        xyxy, class_ids = sample.xyxy[near], sample.class_ids[near]
+        twins += int(np.triu((ious(xyxy, xyxy) > _TWIN_IOU) & (class_ids[:, None] == class_ids), 1).sum())
+    if not twins:
+        return None
+    cause = "boxes of one class nearly coincide: an object labelled twice counts once as missed"
+    return Problem(sample.path, cause, counted(twins, "pair"), pictures=(sample.path,))
 
 
 def _bins_of(sides_px: Floats) -> Ints:
