@@ -4,14 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from overflight.geometry import Floats, Mask, Window, centres, longer_sides
+from overflight.geometry import Floats, Ints, Mask, Window, centres, longer_sides
+from overflight.inference.company import in_company
 from overflight.inference.merging import thinned
 from overflight.inference.pyramid import Pyramid
 from overflight.inference.tiles import cores, padded
 from overflight.models.card import SecondLook, Tiling
 from overflight.models.engines import Runner
 
-_BATCH_STEP, _MAX_BATCH = 16, 128
+_BATCH_STEP, _MAX_BATCH = 8, 96
+_CANDIDATE_IOU = 0.45
 # Neighbouring levels overlap by this much of the finer one's range of sizes.
 _LEVEL_OVERLAP = 0.7
 
@@ -30,9 +32,6 @@ class Candidates(NamedTuple):
 
     def only(self, rows: np.ndarray) -> "Candidates":
         return Candidates(self.xyxy[rows], self.scores[rows])
-
-    def thinned(self, iou: float) -> "Candidates":
-        return self.only(thinned(self.xyxy, self.scores.max(axis=1), iou))
 
 
 def belongs(xyxy: Floats, core: Window) -> Mask:
@@ -73,6 +72,21 @@ def first_look(
                 tile.xyxy[:] *= factor
             found.append(tile)
     return found
+
+
+def worth_a_second_look(first: Candidates, look: SecondLook) -> Candidates:
+    """One box for each place where the first look scores enough. In company, less is enough."""
+    scores = first.scores.max(axis=1)
+
+    def best_of(rows: Ints) -> Ints:
+        return rows[thinned(first.xyxy[rows], scores[rows], _CANDIDATE_IOU)]
+
+    is_weak = scores < look.candidate_score
+    chosen = best_of(np.flatnonzero(~is_weak))
+    if look.company and len(leaders := chosen[scores[chosen] >= look.company.leader_score]):
+        is_weak &= in_company(first.xyxy, first.scores.argmax(axis=1), leaders, look.company)
+        chosen = best_of(np.concatenate([chosen, np.flatnonzero(is_weak)]))
+    return first.only(chosen)
 
 
 def second_look(network: Runner, look: SecondLook, pyramid: Pyramid, first: Candidates) -> Candidates:

@@ -9,7 +9,8 @@ import numpy as np
 
 from overflight.detections import Detections
 from overflight.geometry import Mask, Rgb, Window, centres, longer_sides
-from overflight.inference.looks import Candidates, belongs, first_look, second_look
+from overflight.inference.company import with_company_weighed
+from overflight.inference.looks import Candidates, belongs, first_look, second_look, worth_a_second_look
 from overflight.inference.merging import distinct, joined_at_seams
 from overflight.inference.pyramid import Pyramid
 from overflight.inference.scales import Levels, levels, tiling_of
@@ -21,10 +22,9 @@ from overflight.picture import Picture
 Progress = Callable[[int, int], None]
 """Is told how many parts are done, and how many there are. Raising from it stops the search."""
 
-LOWEST_SCORE = 0.01
+_NEGLIGIBLE_SCORE = 0.01
 """Nothing below this is merged or reported, whatever `min_score` is."""
 _PART_PX = 3072
-_CANDIDATE_IOU = 0.45
 MAX_READERS = 4
 
 
@@ -105,6 +105,8 @@ class Search:
     def merged(self, picture: Picture, found: Sequence[Detections]) -> Detections:
         """The picture's detections, best first, from those of its parts."""
         whole = joined_at_seams(found or [Detections.empty(self.card.class_names)], self.card)
+        if (look := self._detecting.second_look) and look.company:
+            whole = with_company_weighed(whole, look.company)
         return replace(whole[whole.scores >= self.min_score], placement=picture.placement)
 
     def _detect_in(self, rgb: Rgb, valid: Mask | None, scales: Levels) -> Detections:
@@ -112,17 +114,17 @@ class Search:
         if valid is not None and not valid.any():
             return Detections.empty(classes)
         pyramid = Pyramid(rgb)
-        least_score = look.candidate_score if look else LOWEST_SCORE
+        least_score = look.least_score if look else _NEGLIGIBLE_SCORE
         tiles = first_look(self._first, self._detecting.tiling, pyramid, scales.halvings, least_score, valid)
         candidates = Candidates.joined(tiles, len(classes))
         if look and self._second:
-            candidates = second_look(self._second, look, pyramid, candidates.thinned(_CANDIDATE_IOU))
+            candidates = second_look(self._second, look, pyramid, worth_a_second_look(candidates, look))
 
         height, width = rgb.shape[:2]
         class_ids, scores = candidates.scores.argmax(axis=1), candidates.scores.max(axis=1)
         xyxy = np.minimum(np.maximum(candidates.xyxy, 0), np.array([width, height] * 2, np.float32))
         sides, (least_px, greatest_px) = longer_sides(xyxy), scales.sizes_px[class_ids].T
-        keep = (scores >= LOWEST_SCORE) & (sides >= least_px) & (sides <= greatest_px)
+        keep = (scores >= _NEGLIGIBLE_SCORE) & (sides >= least_px) & (sides <= greatest_px)
         keep &= (xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)
         if valid is not None:
             x, y = np.minimum(centres(xyxy), (width - 1, height - 1)).astype(np.intp).T

@@ -34,12 +34,32 @@ class Tiling(Struct, frozen=True):
     """The longer sides that one level finds."""
 
 
+class Company(Struct, frozen=True, kw_only=True):
+    """How much an object is favoured beside a sure one of its class and size."""
+
+    reach: Annotated[float, Meta(gt=0, le=100)]
+    """How far off it may be, in lengths of the sure one."""
+    size_ratio: Annotated[float, Meta(gt=1, le=100)]
+    """How many times larger or smaller it may be."""
+    leader_score: Share
+    """Beside a candidate with this first score, `candidate_score` is enough for a second look."""
+    candidate_score: Share
+    sure_score: Share
+    """Beside a detection with this final score, the odds of another are multiplied by `odds`."""
+    odds: Annotated[float, Meta(ge=1, le=1000)]
+
+
 class SecondLook(Struct, frozen=True):
     crop_px: Side
     context: Annotated[float, Meta(ge=1, le=8)]
     """A crop's side, as a multiple of its candidate's longer side."""
     candidate_score: Share
     """What the first network must score for the second to look."""
+    company: Company | None = None
+
+    @property
+    def least_score(self) -> float:
+        return min(self.candidate_score, self.company.candidate_score if self.company else 1)
 
 
 class Detecting(Struct, frozen=True):

@@ -46,10 +46,12 @@ def _input(card: Card) -> list[tuple[str, str]]:
         return [("Input", f"{side} × {side} px" + (f", of {ground_m:g} m of ground" if ground_m else ""))]
     assert card.detecting is not None
     tiling, second = card.detecting.tiling, card.detecting.second_look
+    company = second and second.company
     tiles = f"{'' if tiling.fixed else 'up to '}{tiling.tile_px} px, with a margin of {tiling.margin_px}"
     return [
         ("Tiles", f"{tiles}; one scale finds boxes of {_span(tiling.box_px)} px"),
         ("Second look", f"at {second.crop_px} px, from score {second.candidate_score:g}" if second else ""),
+        ("Company", f"{company.odds:g} times the odds within {company.reach:g} lengths" if company else ""),
     ]
 
 

@@ -11,6 +11,7 @@ from overflight.detections import Detections
 from overflight.geometry import ious
 from overflight.imagery.opening import open_picture
 from overflight.inference.detector import Detector
+from overflight.inference.merging import joined_at_seams
 from overflight.models.model_file import Model
 from overflight.outputs.run import Run
 from overflight.outputs.writers import open_writers
@@ -34,7 +35,7 @@ def list_unlabelled(model: Model, min_score: float, dataset: Dataset, out: Path)
         for path, samples in by_picture.items():
             with open_picture(path) as picture:
                 parts = [_unlabelled(detector(picture, within=[one.region]), one) for one in samples]
-                found = detector.merged(picture, parts)
+                found = joined_at_seams(parts, model.card)
                 writers.write(Result(picture, found))
             count += len(found)
     if not count:

@@ -1,0 +1,40 @@
+"""Objects that gather, as airplanes do: a doubtful one beside a sure one of its size is likely real."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from overflight.detections import Detections
+from overflight.geometry import Floats, Ints, Mask, centres, longer_sides
+from overflight.models.card import Company
+
+# Nearer than this many of a leader's lengths, a box is the leader itself, or a part of it.
+_OWN_REACH = 0.4
+_ROWS_AT_ONCE = 1024
+
+
+def in_company(xyxy: Floats, class_ids: Ints, leaders: Ints, company: Company) -> Mask:
+    """Which boxes lie near one of the rows `leaders` that has their class and size, and on no other."""
+    (x, y), sides = centres(xyxy).T, longer_sides(xyxy)
+    reaches = company.reach * sides[leaders]
+    accompanied = np.zeros(len(xyxy), np.bool_)
+    # In strips from left to right, as comparing all boxes would take n² steps.
+    order = np.argsort(x)
+    for start in range(0, len(order), _ROWS_AT_ONCE):
+        rows = order[start : start + _ROWS_AT_ONCE]
+        near = leaders[(x[leaders] + reaches > x[rows[0]]) & (x[leaders] - reaches < x[rows[-1]]), None]
+        squares = ((x[near] - x[rows]) ** 2 + (y[near] - y[rows]) ** 2) / sides[near] ** 2
+        ratios = sides[rows] / sides[near]
+        alike = (ratios < company.size_ratio) & (ratios > 1 / company.size_ratio)
+        alike &= (class_ids[rows] == class_ids[near]) & (rows != near)
+        nearest = np.where(alike, squares, np.inf).min(axis=0, initial=np.inf)
+        accompanied[rows] = (nearest > _OWN_REACH**2) & (nearest < company.reach**2)
+    return accompanied
+
+
+def with_company_weighed(found: Detections, company: Company) -> Detections:
+    """`found`, best first, with the odds raised for each detection in the company of a sure one."""
+    sure = np.flatnonzero(found.scores >= company.sure_score)
+    odds = np.where(in_company(found.xyxy, found.class_ids, sure, company), np.float32(company.odds), 1)
+    scores = found.scores * odds / (found.scores * odds + 1 - found.scores)
+    return replace(found, scores=np.minimum(scores, 1))[np.argsort(-scores, kind="stable")]
