@@ -43,6 +43,13 @@ def test_a_raw_stream_and_joined_recordings_keep_counting(tmp_path):
     assert [time_s for time_s, _ in frames_of(tmp_path / "joined.ts")] == pytest.approx(np.arange(10) / 10)
 
 
+def test_sound_that_begins_late_and_unannounced_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "a.flv", [colours()] * 80)
+    sound = b"\x08\0\0\x05" + (7900).to_bytes(3, "big") + bytes(4) + b"\x3f" + bytes(4)
+    path.write_bytes(path.read_bytes() + sound + len(sound).to_bytes(4, "big"))
+    assert len(frames_of(path)) == 80
+
+
 @pytest.mark.skipif(not hasattr(av.VideoStream, "set_display_rotation"), reason="this PyAV cannot write it")
 @pytest.mark.parametrize("mirror", [False, True])
 @pytest.mark.parametrize("rotation", [0, 90, 180, -90])

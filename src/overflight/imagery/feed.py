@@ -14,7 +14,7 @@ from overflight.errors import InputError
 from overflight.geometry import Rgb
 from overflight.imagery.addresses import Address
 from overflight.imagery.frames import Upright
-from overflight.imagery.video import Clock, Damage, frame_step_s, video_stream
+from overflight.imagery.video import Clock, Damage, frame_step_s, packets_of, video_stream
 
 SILENCE_S = 3.0
 """A stream that sends nothing for this long is taken as lost."""
@@ -148,7 +148,7 @@ class Feed:
         )
         backlog_s = 0 if stream.codec_context.codec.intra_only else _BACKLOG_S
         damage, clock, step_s, started_s = Damage(container), Clock(), frame_step_s(stream), time.monotonic()
-        for packet in container.demux():
+        for packet in packets_of(container):
             damage.see(packet)
             if packet.stream.index != stream.index:
                 continue

@@ -1,6 +1,7 @@
 """A video file, frame by frame, with true times."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import cast
 
 import av
@@ -43,6 +44,13 @@ def video_stream(container: InputContainer, thread_type: str, threads: int | Non
     stream.codec_context.thread_type = thread_type
     stream.codec_context.thread_count = threads or 0
     return stream
+
+
+def packets_of(container: InputContainer) -> Iterator[av.Packet]:
+    """Those of every stream, since sound may outlast the picture and counts towards a file's length."""
+    # At the end PyAV trips over a stream that began late, as RTMP's sound may. The video is flushed by then.
+    with suppress(IndexError):
+        yield from container.demux()
 
 
 def frame_step_s(stream: av.VideoStream) -> float:
@@ -105,8 +113,7 @@ class Video:
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
         try:
-            # Sound may outlast the picture, so every stream counts towards the file's length.
-            for packet in self._container.demux():
+            for packet in packets_of(self._container):
                 self._damage.see(packet)
                 if packet.stream.index == self._stream.index:
                     try:
