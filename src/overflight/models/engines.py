@@ -102,7 +102,7 @@ class _OpenVino:
             raise UsageError("OpenVINO is not installed: run pip install openvino")
         import openvino
 
-        self._core = openvino.Core()
+        self._core, self._tensor = openvino.Core(), openvino.Tensor
         self._device = _OPENVINO_DEVICES[device]
         # bfloat16, the default on some CPUs, is too coarse for pixel coordinates.
         self._settings: dict[str, Any] = {"INFERENCE_PRECISION_HINT": "f32"}
@@ -123,7 +123,10 @@ class _OpenVino:
 
     def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> Arrays:
         request = self._request_for(inputs)
-        return request.infer(inputs, share_inputs=True).to_tuple()
+        # `infer` takes arrays too, but sorting out their kinds costs a thirtieth of a classifier's time.
+        for name, array in inputs.items():
+            request.set_tensor(name, self._tensor(array, shared_memory=array.flags.carray))
+        return request.infer().to_tuple()
 
     def _request_for(self, inputs: Mapping[str, NDArray[Any]]) -> Any:
         shape = next(iter(inputs.values())).shape
