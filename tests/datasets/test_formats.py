@@ -205,6 +205,28 @@ def test_a_coco_outline_gives_its_box(tmp_path):
     assert boxes_of(one_picture(tmp_path, {"all.json": json.dumps(content)})) == BOXES[:1]
 
 
+@pytest.mark.parametrize(
+    ("degrees", "xyxy"),
+    [(0.0, (60, 40, 140, 60)), (270.0, (90, 10, 110, 90)), (30.0, (60.4, 21.3, 139.6, 78.7))],
+)
+def test_a_box_that_was_turned_in_cvat_is_enclosed_as_turned(tmp_path, degrees, xyxy):
+    attribute = (
+        f"<attributes><attribute><name>rotation</name><value>{degrees}</value></attribute></attributes>"
+    )
+    exports = {
+        "a.xml": voc([("airplane", 60, 40, 140, 60)]).replace("</object>", f"{attribute}</object>"),
+        "all.json": annotated(bbox=[60, 40, 80, 20], segmentation=[], attributes={"rotation": degrees}),
+    }
+    for name, content in exports.items():
+        assert boxes_of(one_picture(tmp_path / name[-3:], {name: content})) == [("airplane", *xyxy)]
+
+
+def test_an_outline_is_not_turned_again(tmp_path):
+    outline = [[10, 20, 50, 25, 30, 40]]
+    content = annotated(bbox=[10, 20, 40, 20], segmentation=outline, attributes={"rotation": 90})
+    assert boxes_of(one_picture(tmp_path, {"all.json": content})) == BOXES[:1]
+
+
 def test_labels_are_in_the_upright_picture(tmp_path):
     picture(tmp_path / "a.jpg", size=(100, 200), orientation=6)
     upright = read(put(tmp_path, {"a.xml": voc()}))

@@ -15,7 +15,9 @@ from overflight.datasets.labels import (
     Reading,
     class_name,
     enclosing,
+    number,
     read_text,
+    turned,
 )
 from overflight.datasets.listing import Listing, is_label_folder, split_named
 
@@ -37,6 +39,7 @@ class _Annotation(msgspec.Struct, gc=False):
     segmentation: msgspec.Raw = msgspec.Raw(b"[]")
     iscrowd: bool | None = False
     ignore: bool | None = False
+    attributes: object = None
 
 
 class _Category(msgspec.Struct):
@@ -134,4 +137,15 @@ def _xyxy(annotation: _Annotation, where: str) -> tuple[float, float, float, flo
             raise LabelError("an annotation has neither a bbox nor an outline", where)
     if not all(abs(value) < 1e9 for value in points):
         raise LabelError("a coordinate is out of range", where)
-    return enclosing(points)
+    return turned(enclosing(points), _rotation(annotation, where))
+
+
+def _rotation(annotation: _Annotation, where: str) -> float:
+    """CVAT writes a turned box as it was before the turn. An outline is written where it lies."""
+    written = isinstance(annotation.attributes, dict) and annotation.attributes.get("rotation")
+    if not written or re.search(rb"\d", memoryview(annotation.segmentation)):
+        return 0
+    try:
+        return number(str(written))
+    except LabelError:
+        raise LabelError("a box's rotation is not a number of degrees", where) from None

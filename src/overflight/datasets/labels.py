@@ -1,6 +1,7 @@
 """What a label file says, before it is checked against its picture."""
 
 import json
+import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -143,6 +144,17 @@ def enclosing(coordinates: Sequence[float]) -> tuple[float, float, float, float]
     """The upright box around points given as x, y, x, y..."""
     xs, ys = coordinates[0::2], coordinates[1::2]
     return min(xs), min(ys), max(xs), max(ys)
+
+
+def turned(xyxy: tuple[float, float, float, float], degrees: float) -> tuple[float, float, float, float]:
+    """The upright box around one that is turned about its centre."""
+    if not degrees % 180:
+        return xyxy
+    left, top, right, bottom = xyxy
+    x, y, across, down = (left + right) / 2, (top + bottom) / 2, (right - left) / 2, (bottom - top) / 2
+    cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    across, down = across * cos + down * sin, across * sin + down * cos
+    return x - across, y - down, x + across, y + down
 
 
 def number(written: str | None, line: int | None = None) -> float:

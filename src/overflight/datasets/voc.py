@@ -15,6 +15,7 @@ from overflight.datasets.labels import (
     enclosing,
     number,
     read_bytes,
+    turned,
 )
 from overflight.datasets.listing import Listing, is_label_folder
 
@@ -101,10 +102,12 @@ def _box(element: Element, place: int, first_px: int) -> Box:
             raise LabelError("an object has no <bndbox> with xmin, ymin, xmax and ymax")
         left, top, right, bottom = map(number, sides)
         name = class_name(element.findtext("name") or "")
+        # CVAT writes a turned box as it was before the turn.
+        degrees = number(element.findtext("attributes/attribute[name='rotation']/value") or "0")
     except LabelError as error:
         raise LabelError(error.cause, f"object {place} {error.detail}".strip()) from None
     difficult = (element.findtext("difficult") or "").strip().casefold() in ("1", "true")
-    return Box(name, (left - first_px, top - first_px, right, bottom), difficult)
+    return Box(name, turned((left - first_px, top - first_px, right, bottom), degrees), difficult)
 
 
 def _size(root: Element) -> tuple[float, float] | None:
