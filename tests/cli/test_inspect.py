@@ -1,8 +1,11 @@
+import base64
+import io
 import re
 import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 from typer.testing import CliRunner
 
 from overflight.cli.app import app
@@ -65,6 +68,30 @@ def test_warnings_alone_do_not_fail_and_the_page_names_them_all(data, tmp_path):
     assert (result.exit_code, result.stdout.count("its picture is missing")) == (0, 5)
     assert "and 3 more" in result.stdout
     assert (tmp_path / "page.html").read_text().count(".xml: its picture is missing") == 8
+
+
+@pytest.mark.parametrize(
+    ("extra", "is_reported"),
+    [
+        (("airplane", 17, 20, 57, 40), True),  # IoU 0.702
+        (("airplane", 18, 20, 58, 40), False),  # IoU 0.667
+        (("ship", 11, 20, 51, 40), False),
+    ],
+)
+def test_an_object_labelled_twice_is_reported_and_keeps_both_boxes(data, extra, is_reported):
+    result = inspect(put(data, {"train/t3.xml": voc([*BOXES, extra])}))
+    assert (result.exit_code, "Boxes 25" in rows(result)) == (0, True)
+    expected = r"warning: .*t3\.png: boxes of one class nearly coincide.*\(1 pair\)"
+    assert re.fullmatch(expected if is_reported else "No problems found.", rows(result)[-1])
+
+
+def test_a_problem_shows_all_of_a_picture_that_was_cut_into_blocks(tmp_path):
+    picture(tmp_path / "a.png", size=(1200, 200))
+    boxes = [("ship", x, 80, x + 40, 120) for x in (20, 21, *range(220, 1200, 200))]
+    inspect(put(tmp_path, {"a.xml": voc(boxes, (1200, 200))}), "--out", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    (shown,) = re.findall(r'base64,([^"]*)" alt=""><figcaption>a.png, train, val, test<', page)
+    assert Image.open(io.BytesIO(base64.b64decode(shown))).size == (420, 70)
 
 
 def test_automatic_splits_are_those_that_train_chooses(data, tmp_path):

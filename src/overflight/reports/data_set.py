@@ -1,17 +1,20 @@
 """An inspected data set as text for a terminal, and as a page."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from overflight.datasets.dataset import Problem, Sample
+from overflight.datasets.dataset import SPLITS, Problem, Sample
 from overflight.datasets.inspection import ClassSummary, Inspection
 from overflight.datasets.loading import by_cause, problem_lines
+from overflight.datasets.looks import MAX_LOOKED_PIXELS
 from overflight.errors import InputError
-from overflight.geometry import Rgb, longer_sides
+from overflight.geometry import Rgb, Window, longer_sides
 from overflight.reports.crops import crop_around, whole_sample
 from overflight.reports.facts import facts_text
 from overflight.reports.page import write_page
@@ -51,7 +54,9 @@ def write_data_set_page(path: Path, inspection: Inspection) -> None:
         (one.name, inspection.histogram(one), _crops(one, count if place < _MOST_CROPS else 0))
         for place, one in enumerate(inspection.classes)
     )
-    samples = {sample.path: sample for sample in dataset.samples}
+    samples = defaultdict(list)
+    for sample in dataset.samples:
+        samples[sample.path].append(sample)
     write_page(
         path,
         "data_set.html",
@@ -85,8 +90,15 @@ def _crops(summary: ClassSummary, count: int) -> Iterator[Figure]:
                 yield Figure(crop_around(sample, sample.xyxy[row]), f"{side_px:.0f} px, {sample.path.name}")
 
 
-def _examples(alike: Sequence[Problem], samples: dict[Path, Sample]) -> Iterator[Figure]:
+def _examples(alike: Sequence[Problem], samples: Mapping[Path, Sequence[Sample]]) -> Iterator[Figure]:
     pictures = dict.fromkeys(path for one in alike for path in one.pictures if path in samples)
     for path in list(pictures)[:_PICTURES_A_CAUSE]:
+        blocks = samples[path]
+        regions = np.array([block.region for block in blocks])
+        region = Window(*regions[:, :2].min(axis=0).tolist(), *regions[:, 2:].max(axis=0).tolist())
+        if region.width * region.height > MAX_LOOKED_PIXELS:
+            continue
+        whole = replace(blocks[0], region=region, xyxy=np.concatenate([block.xyxy for block in blocks]))
+        splits = sorted({block.split for block in blocks}, key=SPLITS.index)
         with suppress(InputError):
-            yield Figure(whole_sample(samples[path], _PROBLEM_PX), f"{path.name}, {samples[path].split}")
+            yield Figure(whole_sample(whole, _PROBLEM_PX), ", ".join([path.name, *splits]))
