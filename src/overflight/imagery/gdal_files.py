@@ -18,7 +18,6 @@ from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
 from overflight.errors import InputError
-from overflight.ground.offline import OFFLINE
 from overflight.imagery.formats import format_of
 
 MAX_VRT_BYTES = 200 << 20
@@ -40,17 +39,25 @@ _DRIVERS = {
     "Netpbm": "PNM",
 }
 _SELF_CONTAINED = ("TIFF", "JPEG 2000", "NITF")
+# A second line of defence, behind the checks on what a file names: no /vsi path to a server is allowed,
+# and every other request fails on a kind of proxy that does not exist, before any socket is opened.
+_OFFLINE = {
+    "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
+    "GDAL_HTTP_PROXY": "offline://offline",
+    "GDAL_HTTPS_PROXY": "offline://offline",
+}
 _STRICT = {"GDAL_ERROR_ON_LIBJPEG_WARNING": "YES", "GTIFF_IGNORE_READ_ERRORS": "NO"}
 _NO_SIDECARS = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "GDAL_PAM_ENABLED": "NO"}
 _PATIENT = {"GDAL_HTTP_CONNECTTIMEOUT": "20", "GDAL_HTTP_TIMEOUT": "300", "GDAL_HTTP_MAX_RETRY": "2"}
 _PATH_FIELDS = ("sourcefilename", "sourcedataset", "dempath")
-_PLAIN_VRTS: tuple[str, ...] = (
+_PLAIN_VRTS = (
     "vrtwarpeddataset",
     "vrtpansharpeneddataset",
     "vrtsourcedrasterband",
     "vrtderivedrasterband",
+    "vrtwarpedrasterband",
+    "vrtpansharpenedrasterband",
 )
-_PLAIN_VRTS += ("vrtwarpedrasterband", "vrtpansharpenedrasterband")
 
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 if "GDAL_CACHEMAX" not in os.environ:
@@ -94,7 +101,7 @@ def local_file(path: Path, kind: str, name: str, *, alone: bool = False) -> Gdal
         raise InputError(name, f"{kind} files name other files, so they cannot be uploaded: send a GeoTIFF")
     if os.fsencode(path).decode(errors="replace") != str(path):
         raise InputError(name, "GDAL cannot open a file whose name is not UTF-8: rename it")
-    options = OFFLINE | (_NO_SIDECARS if alone else {})
+    options = _OFFLINE | (_NO_SIDECARS if alone else {})
     files: dict[Path, None] = {}
     _check(path, kind, name, options, files, depth=0)
     return GdalFile(name, path, (_DRIVERS[kind],), options, tuple(files))
