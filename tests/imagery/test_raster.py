@@ -241,6 +241,7 @@ def test_a_raster_past_the_limit_is_refused_from_its_header(tmp_path):
             "2020-12-31",
         ),
         ({"NITF_IDATIM": "20190708091011"}, "2019-07-08"),
+        ({"NITF_IDATIM": "20091011ZJUL99"}, "1999-07-20"),
         ({"DATE": "01/02/2024"}, None),
         ({"TIFFTAG_DATETIME": "0000:00:00 00:00:00"}, None),
     ],
@@ -249,6 +250,29 @@ def test_the_date_comes_from_tags_or_the_user(tmp_path, tags, date):
     path = write_raster(tmp_path / "a.tif", RGB, tags=tags)
     assert open_picture(path).date == date
     assert open_picture(path, date="2000-01-02").date == "2000-01-02"
+
+
+@pytest.mark.parametrize(
+    ("name", "date", "time"),
+    [
+        ("airport_2021-06-12.tif", "2021-06-12", None),
+        ("m_3008601_ne_16_060_20210612_20211130.tif", "2021-06-12", None),
+        ("15OCT22183656-S2AS_R1C1-056155973040_01_P001.TIF", "2015-10-22", "18:36"),
+        ("IMG_PHR1A_PMS_201404100818234_ORT_1659047101-001_R1C1.TIF", "2014-04-10", "08:18"),
+        ("20240331_103015_ssc1_u0001_visual.tif", "2024-03-31", "10:30"),
+        ("T31UFU_20240331T103629_TCI.tif", "2024-03-31", "10:36"),
+        ("tile_20240331_002048_004096.tif", "2024-03-31", None),
+        ("order_2024033101.tif", "2025-01-05", None),
+        ("20241341.tif", "2025-01-05", None),
+        ("2024-03-31/a.tif", "2025-01-05", None),
+    ],
+)
+def test_a_date_in_the_name_ranks_between_acquisition_and_saving(tmp_path, name, date, time):
+    path = tmp_path / name
+    path.parent.mkdir(exist_ok=True)
+    picture = open_picture(write_raster(path, RGB, tags={"TIFFTAG_DATETIME": "2025:01:05 10:00:00"}))
+    assert (picture.date, picture.taken and f"{picture.taken:%H:%M}") == (date, time)
+    assert open_picture(write_raster(path, RGB, tags={"ACQUISITION_DATE": "2001-02-03"})).date == "2001-02-03"
 
 
 def test_real_files(shared_data):

@@ -18,7 +18,9 @@ Counts = Annotated[
 ]
 Date = Annotated[
     str | None,
-    typer.Option("--date", metavar="YYYY-MM-DD", help="When the scenes were taken.  [default: their tags]"),
+    typer.Option(
+        "--date", metavar="YYYY-MM-DD", help="When the scenes were taken.  [default: their tags or names]"
+    ),
 ]
 Bands = Annotated[
     str | None,

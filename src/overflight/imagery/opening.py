@@ -43,7 +43,8 @@ def open_picture(
         raise InputError(type(source).__name__, "is not a path or a (height, width, 3) uint8 NumPy array")
     if gsd_m and not picture.gsd_m:
         picture.gsd_m = (gsd_m, gsd_m)
-    picture.date = date or picture.date
+    if date and date != picture.date:
+        picture.date, picture.taken = date, None
     return picture
 
 

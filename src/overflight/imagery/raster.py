@@ -20,7 +20,8 @@ from overflight.imagery.array import resized
 from overflight.imagery.bands import choose_bands
 from overflight.imagery.gdal_files import GdalFile
 from overflight.imagery.nodata import valid_by_value
-from overflight.imagery.raster_tags import placement_of, taken_of
+from overflight.imagery.raster_dates import taken_of
+from overflight.imagery.raster_placement import placement_of
 from overflight.imagery.stretch import Stretch
 from overflight.picture import Picture, Pixels
 
@@ -66,7 +67,7 @@ class RasterPicture(Picture):
         self.overviews = tuple(sorted(dataset.overviews(first)))
         self.placement = placement_of(dataset, prj)
         self.gsd_m = gsd_m_of(self.placement, self.width, self.height) if self.placement else None
-        self.date, self.taken = taken_of(dataset)
+        self.date, self.taken = taken_of(dataset.tags() | dataset.tags(ns="IMAGERY"), self.name)
         self._palette = _palette(dataset, first) if interpretations[first - 1] == "palette" else None
         flags = dataset.mask_flag_enums[first - 1]
         self.has_mask = MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags

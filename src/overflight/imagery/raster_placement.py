@@ -1,7 +1,5 @@
-"""Where and when a raster says that it was taken."""
+"""Where a raster says that it lies."""
 
-import re
-from datetime import datetime
 from pathlib import Path
 
 import rasterio
@@ -11,23 +9,6 @@ from rasterio.io import DatasetReader
 
 from overflight.ground.maps import WGS84, AffinePlacement, ControlPointPlacement, MapPlacement, RpcPlacement
 from overflight.ground.scale import gsd_m_of
-
-# Without case and punctuation, best first.
-_ACQUISITION_TAGS = (
-    "acquisitiondatetime",
-    "acquisitiondate",
-    "acquisitiontime",
-    "dateacquired",
-    "acquired",
-    "nitfidatim",
-    "nitfstdidcacquisitiondate",
-    "sensingtime",
-    "productstarttime",
-    "exifdatetimeoriginal",
-    "datetime",
-    "date",
-)
-_YEAR_FIRST = re.compile(r"(\d{4})([-:/.]?)(\d\d)\2(\d\d)(?:[T _]?(\d\d):?(\d\d))?")
 
 
 def placement_of(dataset: DatasetReader, prj: Path | None) -> MapPlacement | None:
@@ -54,19 +35,3 @@ def placement_of(dataset: DatasetReader, prj: Path | None) -> MapPlacement | Non
 
 def _on_earth(crs: rasterio.CRS | None) -> str | None:
     return crs.to_wkt() if crs and (crs.is_geographic or crs.is_projected) else None
-
-
-def taken_of(dataset: DatasetReader) -> tuple[str | None, datetime | None]:
-    """The date, and the moment where the file tells that too."""
-    items = (dataset.tags() | dataset.tags(ns="IMAGERY")).items()
-    tags = {re.sub("[^a-z]", "", key.lower()): value for key, value in items}
-    for key in (*_ACQUISITION_TAGS, "tifftagdatetime"):
-        if found := _YEAR_FIRST.match(tags.get(key, "").strip()):
-            year, _, month, day, hour, minute = found.groups()
-            try:
-                moment = datetime(int(year), int(month), int(day), int(hour or 0), int(minute or 0))
-            except ValueError:
-                continue
-            # TIFF's own tag often holds the time of processing, which differs between the parts of a scene.
-            return moment.date().isoformat(), moment if hour and key in _ACQUISITION_TAGS else None
-    return None, None
