@@ -37,6 +37,7 @@ def picture_at(west):
         ({"kind": "field", "code": "A"}, {"kind": "field", "code": "B"}, ("A", "B")),
         ({"name": "one"}, {"name": "one"}, ("one",)),
         ({"name": "one"}, {"name": None}, ("one", "area 2")),
+        ({"name": "one", "icao": "EHAM"}, {"name": None, "icao": "EHRD"}, ("one", "EHRD")),
         ({}, {}, ("area 1", "area 2")),
     ],
 )

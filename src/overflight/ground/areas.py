@@ -18,6 +18,7 @@ from overflight.picture import Picture
 _NAME_FIELDS = ("name", "title", "label", "icao")
 _OUTLINE_STEPS = 128
 _PROBES_A_SIDE = 48
+_SLIVER_PX = 0.25
 # A shape near the antimeridian may be written a turn to either side.
 _TURNS = np.array([[0, 0], [-360, 0], [360, 0]])
 
@@ -80,7 +81,8 @@ class Areas:
             x_min, y_min, x_max, y_max = outline_px.bounds
             window = Window(math.floor(x_min), math.floor(y_min), math.ceil(x_max), math.ceil(y_max))
             window = window.within(picture.bounds)
-            if part.area > 0 and not window.is_empty:
+            # An area that only abuts the picture reaches into it by a rounding error.
+            if part.area > 0 and not window.is_empty and not outline_px.buffer(-_SLIVER_PX).is_empty:
                 share = _true_area(part) / _true_area(self._shapes[index])
                 overlaps[self.names[index]] = Overlap(min(share, 1.0), window, outline_px, probes_px)
         return overlaps
@@ -92,9 +94,13 @@ def _names(layer: Layer) -> list[str]:
     # A field that tells the features apart: "kind" would make one area of every airfield.
     distinct = [values for values in texts if len(set(map(str, values))) == len(values)]
     named = [values for name, values in fields.items() if name.endswith("name") and values.dtype == object]
-    choices = [*(fields[name] for name in _NAME_FIELDS if name in fields), *named, *distinct]
-    values: Any = next(iter(choices), fields.get("id", [None] * len(layer.geometries)))
-    return ["" if value is None or value != value else str(value).strip() for value in values]
+    others = [*named, *distinct, fields.get("id", [None] * len(layer.geometries))]
+    choices: list[Any] = [fields[name] for name in _NAME_FIELDS if name in fields] or others[:1]
+    return [next(filter(None, map(_text, values)), "") for values in zip(*choices, strict=True)]
+
+
+def _text(value: object) -> str:
+    return "" if value is None or value != value else str(value).strip()
 
 
 def _spread_over(shape: shapely.Geometry) -> Floats:
