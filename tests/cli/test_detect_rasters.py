@@ -233,6 +233,27 @@ def test_undated_scenes_that_overlap_are_pointed_out(detect):
     assert len(rows("a.csv")) == 3
 
 
+def test_scenes_of_two_years_that_were_saved_on_one_day_are_not_merged_unseen(detect):
+    saved = {"TIFFTAG_DATETIME": "2025:01:05 10:00:00"}
+    named = [write_raster(f"{date}.tif", scene(), tags=saved) for date in ("2021-06-12", "2023-07-04")]
+    assert "acquisition" not in detect(*named, "--counts", "counts.csv").stderr
+    assert counts("date", "count") == [("2021-06-12", "3"), ("2023-07-04", "3")]
+    unnamed = [write_raster(name, scene(), tags=saved) for name in ("before.tif", "after.tif")]
+    assert re.search("2025-01-05.* 3 second sightings", detect(*unnamed).stderr)
+
+
+def test_the_users_date_makes_one_acquisition_of_scenes_whose_tags_are_wrong(detect):
+    scenes = dated("1.tif", "2025-01-05T10:00"), dated("2.tif", "2025-01-06T16:00")
+    detect(*scenes, "--date", "2024-03-31", "--out", "a.csv")
+    assert len(rows("a.csv")) == 3
+
+
+def test_an_area_that_only_abuts_a_scene_is_not_covered(detect):
+    layer = write_areas("a.shp", UTM["crs"], left=(-90, 0, 0.001, 120), right=(199.999, -7, 300, 150))
+    detect(write_raster("a.tif", scene()), "--within", layer, "--counts", "counts.csv")
+    assert counts("count", "note") == [("", "not covered")] * 2
+
+
 def test_a_date_with_no_airplanes_is_charted_as_zero(detect):
     detect(dated("1.tif", "2024-01-05"), dated("2.tif", "2024-02-05", scene([])), "--out", "a.html")
     assert by_date() == [["Date", "airplane"], ["2024-01-05", "3"], ["2024-02-05", "0"]]
@@ -295,6 +316,14 @@ def test_a_stopped_batch_of_urls_goes_on_unless_a_file_changed(detect, tmp_path,
             write_raster("a.tif", scene([]))
         result = detect(*(f"{server.url}/{name}?token=2" for name in names), "--out", "a.csv")
     assert ("Going on" in result.stderr, len(rows("a.csv"))) == ((False, 3) if is_replaced else (True, 6))
+
+
+def test_a_geopackage_is_replaced_only_if_it_holds_nothing_but_results(detect):
+    for _ in range(2):
+        detect(write_raster("a.tif", scene()), "--out", "my #1?.gpkg")
+    earlier = Path(write_areas("project.gpkg", west=WEST)).read_bytes()
+    assert "would be lost (project)" in detect("a.tif", "--out", "project.gpkg", status=2).stderr
+    assert Path("project.gpkg").read_bytes() == earlier
 
 
 def test_a_geopackage_that_is_being_edited_is_left_alone(detect):

@@ -14,6 +14,7 @@ from overflight.imagery.sources import is_video
 from overflight.outputs.counts import CountsTable
 from overflight.picture import Picture
 from overflight.result import AreaCount, Result
+from overflight.text import counted
 
 if TYPE_CHECKING:
     from overflight.ground.areas import Overlap
@@ -70,10 +71,17 @@ class Survey:
         for result in waiting:
             with result.picture:
                 yield self._finished(result, kept.get(result, np.ones(len(result.detections or ()), bool)))
-        if repeats := sum(int((~mask).sum()) for mask in _first_sightings(undated).values()):
+        # A wrong date, such as that of an export, would else take airplanes out of the counts unseen.
+        if dates := sorted({str(result.picture.date) for result, mask in kept.items() if not mask.all()}):
+            self._note(
+                f"Scenes of one date ({', '.join(dates)}) are taken as one acquisition,"
+                f" which leaves out {counted(_repeats(kept), 'second sighting')}."
+            )
+        if repeats := _repeats(_first_sightings(undated)):
             self._note(
                 f"Scenes with no date overlap, and repeat {repeats:,} of each other's detections."
-                " If they are parts of one acquisition, give --date to have each once."
+                " If they are parts of one acquisition, give --date to have each once;"
+                " if not, put each one's date in its name."
             )
 
     def write_counts(self, classes: Sequence[str]) -> Path | None:
@@ -137,6 +145,10 @@ def _first_sightings(results: Sequence[Result]) -> dict[Result, Mask]:
 
     parts = [(result.picture, result.detections) for result in results if result.detections is not None]
     return dict(zip(results, first_sightings(parts), strict=True))
+
+
+def _repeats(kept: dict[Result, Mask]) -> int:
+    return sum(int((~mask).sum()) for mask in kept.values())
 
 
 def _coarse_valid(picture: Picture, window: Window) -> Mask | None:

@@ -1,8 +1,10 @@
 """`.gpkg`: layers in each raster's own coordinate system."""
 
+import re
+import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +20,12 @@ from overflight.outputs.run import Run, Write
 
 # An empty layer has no values to tell these fields' types by.
 _REAL_FIELDS = ("score", "longitude", "latitude", "width_m", "height_m")
+_OWN_LAYER = re.compile(r"(detections|scenes|flight_path)(_\d{1,2})?")
 
 
 @contextmanager
 def geopackage_writer(path: Path, run: Run) -> Iterator[Write]:
-    # SQLite would apply that log of changes to the new file, and damage it.
-    if Path(f"{path}-wal").exists():
-        raise UsageError(f"{path}: is open in another program, such as QGIS: close it, or write another file")
+    _require_replaceable(path)
     layers: dict[tuple[str, str], list[Features]] = defaultdict(list)
     with features_writer(
         run, lambda features: layers[features.layer, features.crs].append(features)
@@ -38,6 +39,23 @@ def geopackage_writer(path: Path, run: Run) -> Iterator[Write]:
                 _write_layer(draft, name if uses[name] == 1 else f"{name}_{uses[name]}", crs, parts)
             except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
                 raise OverflightError(f"{path}: cannot be written: {error}") from error
+
+
+def _require_replaceable(path: Path) -> None:
+    # SQLite would apply that log of changes to the new file, and damage it.
+    if Path(f"{path}-wal").exists():
+        raise UsageError(f"{path}: is open in another program, such as QGIS: close it, or write another file")
+    # Not through pyogrio, which lists no rasters.
+    address = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+    try:
+        with closing(sqlite3.connect(address, uri=True)) as database:
+            names = [name for (name,) in database.execute("SELECT table_name FROM gpkg_contents")]
+    except sqlite3.Error:
+        return
+    if others := [name for name in names if not _OWN_LAYER.fullmatch(name)]:
+        raise UsageError(
+            f"{path}: holds other layers, which would be lost ({', '.join(others)}): name another --out"
+        )
 
 
 def _write_layer(path: Path, name: str, crs: str, parts: list[Features]) -> None:
