@@ -12,6 +12,7 @@ from overflight.datasets.fingerprints import fingerprint
 from overflight.datasets.loading import load_datasets
 from overflight.models.card import Provenance
 from overflight.models.model_file import open_model, write_model
+from tests.label_files import coco, put
 from tests.labelled_squares import scattered, square, write_squares
 from tests.stand_ins import square_finder
 
@@ -178,6 +179,27 @@ def test_scores_replace_earlier_scores_and_never_an_input(data, model, tmp_path)
         assert target.read_bytes() == before
     for name in ("scores.json", "scores.csv") * 2:
         assert evaluate(data, "--predictions", found, "--out", data / name).exit_code == 0
+
+
+def test_scores_replace_neither_a_runs_splits_nor_labels_outside_the_path(model, tmp_path):
+    put(tmp_path, {"set/images/a.png": None, "set/annotations/all.json": coco(), "splits.json": "[]"})
+    for target in (tmp_path / "set" / "annotations" / "all.json", tmp_path / "splits.json"):
+        result = evaluate(tmp_path / "set" / "images", "--model", model, "--out", target)
+        assert (result.exit_code, "never overwritten" in result.stderr) == (2, True)
+
+
+def test_labels_and_their_pictures_may_be_named_apart(model, tmp_path):
+    put(tmp_path, {"pictures/a.png": None, "export/fixed.json": coco()})
+    saved = scores(tmp_path / "export" / "fixed.json", tmp_path / "pictures", "--model", model)
+    assert (saved["pictures"], saved["labels"]) == (1, 1)
+
+
+def test_a_category_id_that_two_files_give_to_different_classes_is_refused(tmp_path):
+    swapped = [{"id": 3, "name": "ship"}, {"id": 7, "name": "airplane"}]
+    files = {"test.json": coco(), "train.json": coco(name="b.png", categories=swapped)}
+    data = put(tmp_path / "set", files | {"a.png": None, "b.png": None})
+    result = evaluate(data, "--predictions", predictions(tmp_path, {"image_id": 5, "category_id": 3}))
+    assert (result.exit_code, "category_name" in result.stderr) == (1, True)
 
 
 def test_a_class_name_stays_text(tmp_path):

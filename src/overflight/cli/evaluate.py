@@ -17,7 +17,7 @@ class Protocol(str, Enum):
 
 
 def evaluate(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A labelled data set.")],
+    data: Annotated[list[Path], typer.Argument(help="Labelled pictures, as `train` takes them.")],
     model: Annotated[
         str | None,
         typer.Option(
@@ -50,7 +50,7 @@ def evaluate(
     if predictions and (model or gsd or protocol is Protocol.paper):
         raise UsageError("--predictions are scored as they are: leave out --model, --gsd and --protocol")
     with shown_progress("Reading labels") as update:
-        dataset = read_datasets([data], update)
+        dataset = read_datasets(data, update)
     check_outputs(out or [], dataset, predictions)
     with shown_progress("Scoring") as update:
         if predictions:

@@ -33,7 +33,7 @@ def checked(reading: Reading, roots: tuple[Path, ...], progress: Progress) -> Da
     names = {box.name for one in reading.labels for box in one.boxes} | set(filter(None, scenes))
     if len(names) > MAX_CLASSES:
         raise InputError(roots[0], f"has {len(names):,} classes, over the limit of {MAX_CLASSES:,}")
-    classes = tuple(sorted(names or set(reading.category_names.values())))
+    classes = tuple(sorted(names or {name for _, name in reading.categories}))
     class_ids = {name: index for index, name in enumerate(classes)}
     reading.problems += _spelled_twice(classes, roots[0])
     versions: dict[Path, list[Labels]] = defaultdict(list)
@@ -47,6 +47,7 @@ def checked(reading: Reading, roots: tuple[Path, ...], progress: Progress) -> Da
         except InputError as error:
             reading.problems.append(unreadable(error))
         progress(done, len(versions), "opening pictures")
+    category_names = dict(reading.categories)
     return Dataset(
         "classify" if any(scenes) else "detect",
         classes,
@@ -54,7 +55,8 @@ def checked(reading: Reading, roots: tuple[Path, ...], progress: Progress) -> Da
         roots,
         tuple(dict.fromkeys(reading.problems)),
         tuple(sorted({one.format for one in reading.labels})),
-        reading.category_names,
+        category_names if len(category_names) == len(reading.categories) else {},
+        frozenset(one.source for one in reading.labels),
     )
 
 

@@ -104,7 +104,7 @@ def read_coco(path: Path, listing: Listing, reading: Reading) -> None:
         reading.labels.append(
             Labels(picture, path, "COCO", found, split, stated_size=size, image_id=image.id)
         )
-    reading.category_names.update({category.id: names[str(category.id)] for category in coco.categories})
+    reading.categories.update((category.id, names[str(category.id)]) for category in coco.categories)
 
 
 def _holds_corners(coco: _Coco) -> bool:

@@ -65,7 +65,8 @@ class Dataset:
     problems: tuple[Problem, ...] = ()
     formats: tuple[str, ...] = ()
     category_names: Mapping[int | str, str] = field(default_factory=dict)
-    """The class that each number in COCO or YOLO labels stands for."""
+    """The class that each number in COCO or YOLO labels stands for; empty where two files disagree."""
+    label_files: frozenset[Path] = frozenset()
 
     def split(self, name: Split) -> "Dataset":
         return replace(self, samples=tuple(sample for sample in self.samples if sample.split == name))

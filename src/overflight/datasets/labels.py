@@ -70,7 +70,8 @@ class Reading:
 
     labels: list[Labels] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    category_names: dict[int | str, str] = field(default_factory=dict)
+    categories: set[tuple[int | str, str]] = field(default_factory=set)
+    """Each number that COCO or YOLO labels give a class, with its name."""
 
     def note(
         self, path: Path, cause: str, detail: object = "", line: int | None = None, on: Path | None = None

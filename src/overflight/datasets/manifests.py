@@ -86,7 +86,7 @@ class Manifests:
                 which = " and ".join("/".join([*self._listing.folders(p), p.name]) for p in files)
                 raise LabelError("two files name the classes differently: keep the right one", which)
             self._names_by_folder[folder] = names if files else None
-            self._reading.category_names.update(names.items())
+            self._reading.categories.update(names.items())
         return self._names_by_folder[folder]
 
     def _has_yaml(self, folder: Path) -> bool:
@@ -115,7 +115,7 @@ class Manifests:
         if "kpt_shape" in content:
             raise LabelError("describes key points, which cannot be told from outlines: export boxes")
         self._names[path.parent][path] = _names(content["names"])
-        self._reading.category_names.update(self._names[path.parent][path].items())
+        self._reading.categories.update(self._names[path.parent][path].items())
         self._reading.note_if_model_labelled(path, text.partition("\n")[0])
         base = content["path"] if isinstance(content.get("path"), str) else ""
         # By identity, because aliases can repeat one long list any number of times.

@@ -59,7 +59,7 @@ def read_labels(paths: Sequence[Path], progress: Progress) -> Reading:
             found = _read(Listing(listing.given, spare), progress, spare)
         whole.labels += found.labels
         whole.problems += found.problems
-        whole.category_names |= found.category_names
+        whole.categories |= found.categories
     labelled = {one.picture for one in whole.labels}
     whole.problems = [one for one in whole.problems if one.cause != _NO_LABELS or one.path not in labelled]
     for listing in bare:

@@ -8,6 +8,7 @@ import msgspec
 from PIL import Image
 
 from overflight.datasets.dataset import Dataset
+from overflight.datasets.labels import SPLITS_FILE
 from overflight.errors import UsageError
 from overflight.evaluation.classification import SceneScores
 from overflight.evaluation.detection import Measures, Scores
@@ -30,13 +31,16 @@ def check_outputs(paths: Sequence[Path], dataset: Dataset, predictions: Path | N
     for path in paths:
         if path.suffix.lower() not in _WRITERS:
             raise UsageError(f"{path}: scores are written as {', '.join(_WRITERS)}")
-    inputs = [*dataset.roots, *(sample.path for sample in dataset.samples), *filter(None, [predictions])]
+    inputs = [*dataset.roots, *dataset.label_files, *(sample.path for sample in dataset.samples)]
+    inputs += filter(None, [predictions])
     check_targets(paths, [*inputs, *(path for path in paths if _may_hold_labels(path, dataset))])
 
 
 def _may_hold_labels(path: Path, dataset: Dataset) -> bool:
-    """Any table among a data set's files may, unless it is an earlier run's scores."""
-    among = any(root.resolve() in path.resolve().parents for root in dataset.roots)
+    """A run's splits or any table among a data set's files may, unless it is an earlier run's scores."""
+    among = path.name == SPLITS_FILE or any(
+        root.resolve() in path.resolve().parents for root in dataset.roots
+    )
     if not (among and path.suffix.lower() in (".json", ".csv") and path.is_file()):
         return False
     with path.open("rb") as file:
