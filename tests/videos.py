@@ -69,3 +69,20 @@ def subtitles(texts, step_s=1.0):
         for index, text in enumerate(texts)
     )
     return "".join(cues)
+
+
+def embed_subtitles(path, texts):
+    """Give an MP4 file a subtitle track of a cue a second, as a DJI Mini does."""
+    plain = path.rename(path.with_suffix(".plain"))
+    with av.open(str(plain)) as source, av.open(str(path), "w") as container:
+        video = container.add_stream_from_template(source.streams.video[0])
+        track = container.add_mux_stream("mov_text", time_base=Fraction(1, 1000))
+        for second, text in enumerate(texts):
+            cue = av.Packet(len(text.encode()).to_bytes(2, "big") + text.encode())
+            cue.stream, cue.time_base, cue.pts, cue.dts, cue.duration = track, Fraction(1), second, second, 1
+            container.mux(cue)
+        for packet in source.demux():
+            if packet.size:
+                packet.stream = video
+                container.mux(packet)
+    plain.unlink()

@@ -10,7 +10,7 @@ from overflight.ground.camera import Pose, metres_a_degree, offsets_m
 from tests.commands import features, overflight, rows
 from tests.drone_photos import AIMED_DOWN, write_photo
 from tests.stand_ins import square_finder
-from tests.videos import SIZE, SQUARES, ground, pan, read_video, subtitles, write_video
+from tests.videos import SIZE, SQUARES, embed_subtitles, ground, pan, read_video, subtitles, write_video
 
 # From 128 m with a field of view of 90°, a pixel is a metre. The first frame's centre is over this place.
 START = Pose(8.0, 47.0)
@@ -44,12 +44,15 @@ def detect(model):
     )
 
 
-@pytest.fixture
-def flight(tmp_path):
-    cues = [
+def cues():
+    return [
         f"F/2.8, GPS ({longitude_at(80 * second):.8f}, 47.0, 17), D 5.0m, H 128.00m" for second in range(4)
     ]
-    (tmp_path / "flight.SRT").write_text(subtitles(cues))
+
+
+@pytest.fixture
+def flight(tmp_path):
+    (tmp_path / "flight.SRT").write_text(subtitles(cues()))
     return write_video(tmp_path / "flight.mp4", pan())
 
 
@@ -110,6 +113,17 @@ def test_a_flight_goes_on_the_map_with_each_airplane_once(tmp_path, detect, flig
     ]
 
 
+@pytest.mark.skipif(not hasattr(av.container.OutputContainer, "add_mux_stream"), reason="PyAV is too old")
+def test_subtitles_inside_the_video_are_its_flight_log(tmp_path, detect):
+    embed_subtitles(video := write_video(tmp_path / "mini.mp4", pan()), cues())
+    detect(video, *AIM, "--every", 0.4, "--out", tmp_path / "a.geojson")
+    airplanes = [f["properties"] for f in features(tmp_path / "a.geojson") if "track" in f["properties"]]
+    assert places_m(airplanes) == pytest.approx(np.array(TRUE_M), abs=1)
+    assert "mini.mp4: positions are the drone's, not the objects'; give --heading, --pitch and --fov" in (
+        detect(video, "--every", 5).stderr
+    )
+
+
 def test_without_the_cameras_aim_positions_are_the_drones_and_say_so(tmp_path, detect, flight):
     result = detect(flight, "--pitch", -90, "--out", tmp_path / "a.geojson", "--out", tmp_path / "a.csv")
     assert "give --heading and --fov" in result.stderr
@@ -151,9 +165,10 @@ def test_a_video_with_no_log_is_refused_a_map_once(tmp_path, detect, flight):
     flight.with_suffix(".SRT").unlink()
     for more in ((), ("--out", tmp_path / "a.csv")):
         result = detect(flight, "--every", 1, "--out", tmp_path / "a.geojson", *more, status=1)
-        assert result.stderr.count("no .SRT file with positions") == 1
+        assert result.stderr.count("no subtitles or .SRT file with positions") == 1
     assert rows(tmp_path / "a.csv")
     assert not (tmp_path / "a.geojson").exists()
+    assert "flight.mp4: has no flight log" in detect(flight, *AIM, "--every", 5).stderr
 
 
 def test_a_broken_log_or_video_is_named_and_the_rest_is_kept(tmp_path, detect, flight):

@@ -48,10 +48,10 @@ class Pose:
     @property
     def advice(self) -> str | None:
         """What to tell a user whose positions will be only the drone's."""
-        options = " and ".join(self.missing)
-        return (
-            f"positions are the drone's, not the objects'; give {options} to place those" if options else None
-        )
+        if not self.missing:
+            return None
+        options = " and ".join(", ".join(self.missing).rsplit(", ", 1))
+        return f"positions are the drone's, not the objects'; give {options} to place those"
 
 
 NO_FIX = Pose(math.nan, math.nan)

@@ -1,8 +1,9 @@
-"""The flight log that a DJI drone writes as subtitles beside each video."""
+"""The flight log that a DJI drone writes as subtitles, beside each video or inside it."""
 
 import bisect
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -73,16 +74,18 @@ def read_flight_log(path: Path) -> FlightLog:
     if not texts:
         cause = "it holds no timed cue in UTF-8" if text.strip() else "it is empty"
         raise InputError(path, f"the subtitle file is broken: {cause}")
-    # Subtitle readers strip the line's end, which is what tells a whole last number from a cut one.
-    ends = ["\n"] * (len(texts) - 1) + [text[-1]]
-    cues = [
-        _cue(time_s, body + end.strip("0123456789")) for (time_s, body), end in zip(texts, ends, strict=True)
-    ]
     is_cut_short = len(texts) > 1 and len(_names(texts[-1][1])) < len(_names(texts[-2][1]))
+    # Subtitle readers strip the line's end, which is what tells a whole last number from a cut one.
+    return replace(flight_log_of(texts, end=text[-1].strip("0123456789")), is_cut_short=is_cut_short)
+
+
+def flight_log_of(texts: Sequence[tuple[float, str]], end: str = "\n") -> FlightLog:
+    """From each subtitle's start in seconds and its text. `end` follows the last text."""
+    cues = [_cue(time_s, text + "\n") for time_s, text in texts[:-1]]
+    cues += [_cue(time_s, text + end) for time_s, text in texts[-1:]]
     return FlightLog(
-        sorted((cue for cue in cues if cue), key=lambda cue: cue.time_s),
-        is_cut_short,
-        has_doubtful_height="[altitude" in text,
+        sorted(filter(None, cues), key=lambda cue: cue.time_s),
+        has_doubtful_height=any("[altitude" in text for _, text in texts),
     )
 
 

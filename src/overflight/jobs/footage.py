@@ -1,4 +1,4 @@
-"""A video's frames as pictures, placed by the flight log beside it."""
+"""A video's frames as pictures, placed by its flight log."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,9 +6,10 @@ from pathlib import Path
 from overflight.errors import InputError
 from overflight.geometry import Rgb
 from overflight.ground.camera import CameraOptions, CameraPlacement
-from overflight.ground.flight_log import FlightLog, log_beside, read_flight_log
+from overflight.ground.flight_log import FlightLog, flight_log_of, log_beside, read_flight_log
 from overflight.imagery.addresses import Address
 from overflight.imagery.array import ArrayPicture
+from overflight.imagery.subtitles import subtitles_in
 from overflight.outputs.flight_map import NO_LOG
 
 MAP_SUFFIXES = (".geojson", ".gpkg")
@@ -36,11 +37,17 @@ class Footage:
             except InputError as error:
                 self.log_error = error
                 return
-            self._log = log if log.cues else None
-            if not date and log.cues and (taken := log.cues[0].pose.taken):
+        else:
+            log = flight_log_of(subtitles_in(address) if address.kind == "file" else [])
+        if log.cues:
+            self._log = log
+            if not date and (taken := log.cues[0].pose.taken):
                 self._date = taken.date().isoformat()
+        if log.cues or self.log_path:
             for remark in _remarks(log, camera):
-                note(f"{self.log_path}: {remark}")
+                note(f"{self.log_path or self._name}: {remark}")
+        elif camera != CameraOptions():
+            note(f"{self._name}: has no flight log, so the camera's options give no position")
 
     @property
     def is_placed(self) -> bool:

@@ -23,7 +23,9 @@ Row = dict[str, Any]
 Layer = tuple[str, NDArray[Any], Columns]
 """A name, shapely geometries in WGS 84 (None where there is no position), and their fields."""
 
-NO_LOG = "cannot go on a map, because no .SRT file with positions lies beside it; .csv and .json give pixels"
+NO_LOG = (
+    "cannot go on a map, because it has no subtitles or .SRT file with positions; .csv and .json give pixels"
+)
 
 _VERTEX_STEP_S = 0.25
 _EDGE_PX = 2
@@ -129,7 +131,7 @@ class FlightMap:
             row = {
                 **({"label": label} if result.detections is None else {}),
                 "scene": label,
-                "stroke": "#{:02x}{:02x}{:02x}".format(*colour),
+                "stroke": "#" + bytes(colour).hex(),
                 "start_time": round(time_s, 3),
                 "end_time": round(time_s, 3),
                 "position_of": "drone",
