@@ -40,6 +40,18 @@ def test_no_fix_is_no_position(tmp_path, place):
     assert placement_of(tmp_path, PLACED | {"GpsLatitude": place[0], "GpsLongitude": place[1]}) is None
 
 
+@pytest.mark.parametrize(
+    ("tags", "position_of"),
+    [
+        ({"ProjectionType": "equirectangular"}, "drone"),
+        ({"HasCrop": "True"}, "drone"),
+        ({"HasCrop": "False"}, "object"),
+    ],
+)
+def test_a_panorama_or_a_crop_has_only_the_drones_position(tmp_path, tags, position_of):
+    assert placement_of(tmp_path, PLACED | tags).position_of == position_of
+
+
 def test_a_gimbal_that_reports_no_yaw_faces_where_the_airframe_does(tmp_path):
     assert placement_of(tmp_path, PLACED | {"FlightYawDegree": "70"}).pose.heading_deg == 70
     assert (

@@ -94,6 +94,9 @@ def _heading_deg(xmp: Mapping[str, Any], roll_deg: float) -> float | None:
 
 
 def _focal_px(xmp: Mapping[str, Any], shot: Mapping[int, Any], size: tuple[int, int]) -> float | None:
+    # A panorama and a crop keep the tags of a lens whose view they no longer are.
+    if "ProjectionType" in xmp or xmp.get("HasCrop") == "True":
+        return None
     zoom = max(_number(shot.get(_Tag.DigitalZoomRatio)) or 1, 1)
     calibrated_px = _number(xmp.get("CalibratedFocalLength")) or 0
     equivalent_mm = _number(shot.get(_Tag.FocalLengthIn35mmFilm)) or 0
