@@ -2,6 +2,7 @@
 
 import shutil
 import socket
+import ssl
 import subprocess
 import threading
 from contextlib import closing, contextmanager, suppress
@@ -108,6 +109,26 @@ def test_a_recording_on_a_web_server_plays_once_to_its_end(tmp_path, name):
             *_, last = frames
         server.shutdown()
     assert (last.number, last.time_s) == (5, 0.5)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_a_server_is_asked_nothing_until_its_certificate_is_trusted(tmp_path, monkeypatch):
+    making = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out own.pem -subj /CN=localhost"
+    subprocess.run(["openssl", *making.split()], cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "own.pem", tmp_path / "key.pem")
+    write_video(tmp_path / "a.mkv", pan(2))
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    ) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        address = address_of(f"https://localhost:{server.server_port}/a.mkv")
+        with pytest.raises(InputError, match="certificate"):
+            address.open()
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "own.pem"))
+        address.open().close()
+        server.shutdown()
 
 
 @needs_server

@@ -1,6 +1,7 @@
 """What a video source's name means to FFmpeg, and why it could not be opened. No password gets out."""
 
 import re
+import ssl
 import sys
 import time
 from dataclasses import dataclass, field
@@ -52,7 +53,7 @@ class Address:
             "file": {"protocol_whitelist": "file", "format_whitelist": _FILE_FORMATS},
             "pipe": {"protocol_whitelist": "pipe,file", "format_whitelist": _FILE_FORMATS, **_AT_ONCE},
             "camera": {"framerate": "30"} if sys.platform == "darwin" else {},
-            "network": _NETWORK | _AT_ONCE,
+            "network": _NETWORK | _AT_ONCE | _certificate_check(),
         }[self.kind]
         started_s = time.monotonic()
         try:
@@ -78,6 +79,8 @@ class Address:
             unclear = (
                 f"the connection failed ({error.strerror}): check the host's name, the path and the password"
             )
+            if self.target.startswith(("https:", "rtsps:", "rtmps:")):
+                unclear += "; a certificate that the system does not trust must be named in SSL_CERT_FILE"
             return next((cause for kinds, cause in _NETWORK_CAUSES if isinstance(error, kinds)), unclear)
         if isinstance(error, FileNotFoundError):
             return "there is no such camera" if self.kind == "camera" else "no such file"
@@ -115,6 +118,12 @@ def address_of(source: str) -> Address:
     if path.is_file() and not status.st_size:
         raise InputError(source, "the file is empty")
     return Address(source, "pipe" if path.is_fifo() else "file", f"file:{path}")
+
+
+def _certificate_check() -> dict[str, str]:
+    """By default FFmpeg trusts any server, and would send it the password."""
+    trusted = ssl.get_default_verify_paths().cafile
+    return {"tls_verify": "1"} | ({"ca_file": trusted} if trusted else {})
 
 
 def _with_login_quoted(rest: str) -> str:
