@@ -1,5 +1,6 @@
 """One uploaded picture in, the API's answer out, by the same models and writers as the commands."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +9,11 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 import numpy as np
 
+from overflight.ground.camera import CameraOptions
 from overflight.inference.classifier import Classifier
 from overflight.inference.detector import Detector
 from overflight.inference.scene_map import map_scene, wants_map
-from overflight.jobs.flights import Flights
-from overflight.jobs.request import Request
+from overflight.jobs.flights import placed_photo
 from overflight.jobs.served_models import ServedModels
 from overflight.jobs.work_queue import Progress
 from overflight.jobs.workspace import Upload
@@ -23,6 +24,7 @@ from overflight.outputs.writers import open_writers
 from overflight.picture import Picture
 from overflight.result import Result
 from overflight.scene import UNKNOWN, SceneMap
+from overflight.tracking.photos import PhotoTracker
 
 Format = Literal["json", "geojson", "csv", "gpkg"]
 
@@ -78,12 +80,7 @@ def result_of(runner: Detector | Classifier, picture: Picture, progress: Progres
 
 def as_reported(result: Result) -> Result:
     """A drone photo is placed, and its objects numbered, as by a command that is given it alone."""
-    flights = Flights(
-        Request(task="detect", sources=(), model=""), {}, lambda frame, _: Result(frame), lambda _: None
-    )
-    (placed,) = flights.with_photos_placed([result])
-    assert isinstance(placed, Result)
-    return placed
+    return placed_photo(result, CameraOptions(), PhotoTracker(itertools.count(1)))
 
 
 def run_of(runner: Detector | Classifier, inputs: Sequence[str]) -> Run:

@@ -1,6 +1,6 @@
 """Export a model for another program, and say what the exported file can do."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,13 +11,12 @@ from overflight.errors import UsageError
 from overflight.evaluation.detection import DetectionScores, evaluate_detector
 from overflight.files import written_whole
 from overflight.inference.detector import Detector
+from overflight.inference.search import Progress
 from overflight.models.exporting import Target, best_gsd_m, exported, input_side_px
 from overflight.models.floating import float_graph
 from overflight.models.model_file import Model, open_model
 from overflight.outputs.writers import check_targets
 from overflight.text import counted
-
-Progress = Callable[[int, int], None]
 
 
 def export_model(

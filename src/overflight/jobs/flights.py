@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from overflight.errors import InputError, UsageError, require_extra
-from overflight.ground.camera import CameraPlacement
+from overflight.ground.camera import CameraOptions, CameraPlacement
 from overflight.jobs.request import Request
 from overflight.picture import Picture
 from overflight.result import Result
@@ -51,15 +51,25 @@ class Flights:
             yield outcome if isinstance(outcome, InputError) else self._placed(outcome)
 
     def _placed(self, result: Result) -> Result:
-        picture, tagged = result.picture, result.picture.placement
-        if result.frame is not None or not isinstance(tagged, CameraPlacement):
+        if result.frame is not None:
             return result
-        pose = self._request.camera.applied(tagged.pose, picture.width)
-        picture.placement = replace(tagged, pose=pose, or_drone=True)
-        if (advice := pose.advice) and advice not in self._told:
+        result = placed_photo(result, self._request.camera, self._photos)
+        placement = result.picture.placement
+        advice = placement.pose.advice if isinstance(placement, CameraPlacement) else None
+        if advice and advice not in self._told:
             self._told.add(advice)
-            self._note(f"{picture.name} and any like it: {advice}")
-        if result.detections is None:
-            return result
-        found = replace(result.detections, placement=picture.placement)
-        return replace(result, detections=self._photos.update(picture, pose, found))
+            self._note(f"{result.picture.name} and any like it: {advice}")
+        return result
+
+
+def placed_photo(result: Result, camera: CameraOptions, tracker: PhotoTracker) -> Result:
+    """A drone photo's result with its positions and tracks. Any other picture's is left as it is."""
+    picture, tagged = result.picture, result.picture.placement
+    if not isinstance(tagged, CameraPlacement):
+        return result
+    pose = camera.applied(tagged.pose, picture.width)
+    picture.placement = replace(tagged, pose=pose, or_drone=True)
+    if result.detections is None:
+        return result
+    found = replace(result.detections, placement=picture.placement)
+    return replace(result, detections=tracker.update(picture, pose, found))

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from overflight.errors import InputError
 from overflight.geometry import Floats
@@ -15,15 +15,13 @@ from overflight.imagery.addresses import Address
 from overflight.imagery.frames import Upright
 from overflight.imagery.video import Video
 from overflight.inference.classifier import Classifier
+from overflight.jobs.flights import AnalyseFrame
 from overflight.jobs.footage import MAP_SUFFIXES, Footage
 from overflight.jobs.request import Request
 from overflight.picture import Picture
 from overflight.result import Result
 from overflight.tracking.motion import CameraMotion, Glimpse
 from overflight.tracking.tracker import LATE_FRAMES, Tracker
-
-if TYPE_CHECKING:
-    from overflight.jobs.flights import AnalyseFrame
 
 Item = TypeVar("Item")
 
@@ -47,7 +45,7 @@ class _Shot:
 def video_results(
     address: Address,
     request: Request,
-    analyse_frame: "AnalyseFrame",
+    analyse_frame: AnalyseFrame,
     numbers: Iterator[int],
     progress: Callable[[float, float], None],
     note: Callable[[str], None],
@@ -97,7 +95,7 @@ def _shots(video: Video, footage: Footage, request: Request) -> Iterator[_Shot]:
 
 
 def _analysed(
-    shots: Iterator[_Shot], analyse_frame: "AnalyseFrame", stamp: object, tracker: Tracker
+    shots: Iterator[_Shot], analyse_frame: AnalyseFrame, stamp: object, tracker: Tracker
 ) -> Iterator[Result]:
     """The networks work on the next frames while this thread decodes, tracks and writes."""
     with ThreadPoolExecutor(_WORKERS) as pool:
