@@ -98,7 +98,7 @@ def test_answers_equal_the_commands(client, tmp_path, monkeypatch, task, side_px
         ({"files": {"file": png()}, "params": {"min_score": "nan"}}, 422, "min_score"),
         ({"files": {"file": png()}, "data": {"min_score": "2"}}, 422, "min_score"),
         ({"files": {"file": png()}, "params": {"bands": "1,2"}}, 422, "bands"),
-        ({"files": {"file": png()}, "params": {"minscore": "0.2"}}, 422, "minscore"),
+        ({"files": {"file": png()}, "params": {"minscore": "0.2"}}, 422, "minscore: there is no such"),
         ({"files": {"file": png()}, "params": {"model": "other.onnx"}}, 422, "no model 'other.onnx'"),
         ({"files": {"file": png()}, "params": {"format": "geojson"}}, 422, "no position"),
     ],

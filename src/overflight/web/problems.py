@@ -15,10 +15,11 @@ from overflight.jobs.workspace import TooLargeError
 from overflight.text import printable
 
 _RETRY_AFTER_S = {429: 1, 503: 30}
+_PLAINER = {"extra_forbidden": "there is no such option; /openapi.json lists them"}
 
 
 def _invalid(error: RequestValidationError | ValidationError) -> str:
-    return "; ".join(f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
+    return "; ".join(f"{one['loc'][-1]}: {_PLAINER.get(one['type'], one['msg'])}" for one in error.errors())
 
 
 _PROBLEMS: list[tuple[type[Exception], int, Callable[..., str]]] = [
