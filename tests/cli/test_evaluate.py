@@ -18,6 +18,7 @@ from tests.stand_ins import square_finder
 
 # The model finds squares of 16 and 32 px, so it misses the one of 24.
 TEST = [[square(20, 20), square(100, 100, 32)], [square(60, 40), square(150, 90, 24)]]
+FEW = "the scores rest on 2 labelled pictures, too few to trust them or their intervals"
 
 
 @pytest.fixture
@@ -53,7 +54,7 @@ def test_the_test_split_is_scored_and_written_in_every_format(data, model, tmp_p
 
     assert result.exit_code == 0, result.output
     saved = json.loads(paths[0].read_text())
-    assert (saved["split"], saved["pictures"], saved["labels"], saved["notes"]) == ("test", 2, 4, [])
+    assert (saved["split"], saved["pictures"], saved["labels"], saved["notes"]) == ("test", 2, 4, [FEW])
     assert (saved["precision"], saved["recall"], saved["ap50"]) == (1, 0.75, pytest.approx(76 / 101))
     assert (saved["recall_low"], saved["recall_high"]) == (0.5, 1)
     assert saved["seconds_per_picture"] > 0
@@ -70,10 +71,16 @@ def test_pictures_that_were_trained_on_are_owned_up_to(data, model):
     graphs = {"first": load_model_from_string(opened.graph("first"))}
     write_model(model, structs.replace(opened.card, trained_on=seen), graphs)
 
-    assert scores(data, "--model", model)["notes"] == []
+    assert scores(data, "--model", model)["notes"] == [FEW]
     assert (
         "trained on 2 of these 3 pictures" in scores(data, "--model", model, "--split", "train")["notes"][0]
     )
+
+
+def test_labels_too_small_to_count_are_owned_up_to(model, tmp_path):
+    pictures = [[square(20 + shift, 20), square(100, 100, 11 + shift)] for shift in range(10)]
+    saved = scores(write_squares(tmp_path / "small", {"test": pictures}), "--model", model)
+    assert (saved["labels"], saved["notes"]) == (19, ["counted neither way: 1 label under 12 px"])
 
 
 def test_the_papers_protocol_shrinks_the_picture_and_takes_all_points(model, tmp_path):
@@ -118,7 +125,7 @@ def test_another_tools_predictions_are_scored(data, tmp_path, naming):
 
     saved = scores(data, "--predictions", found, "--min-score", 0.5)
 
-    assert (saved["precision"], saved["recall"], saved["notes"]) == (0.5, 0.25, [])
+    assert (saved["precision"], saved["recall"], saved["notes"]) == (0.5, 0.25, [FEW])
 
 
 def test_what_detect_writes_scores_the_same_as_its_model(data, model, tmp_path):

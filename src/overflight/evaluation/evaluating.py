@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from overflight.datasets.checking import UNREADABLE
 from overflight.datasets.dataset import Dataset
 from overflight.datasets.loading import usable
@@ -14,6 +16,7 @@ from overflight.evaluation.classification import SceneScores, evaluate_classifie
 from overflight.evaluation.detection import MIN_BOX_PX, DetectionScores, evaluate_detector, score_detections
 from overflight.evaluation.paper_protocol import evaluate_as_paper, float_search
 from overflight.evaluation.predictions import read_predictions
+from overflight.geometry import longer_sides
 from overflight.inference.classifier import Classifier
 from overflight.inference.detector import Detector
 from overflight.models.card import Card
@@ -21,6 +24,7 @@ from overflight.models.model_file import open_model
 from overflight.text import counted
 
 BOOTSTRAP_ROUNDS = 500
+_FEW_PICTURES = 10
 _DEFAULT_MODELS = {"detect": "airplanes", "classify": "scenes"}
 
 Progress = Callable[..., None]
@@ -96,7 +100,8 @@ def evaluate_model(
         else:
             detector = Detector(model, min_score=min_score, threads=threads, device=device)
             scores = evaluate_detector(detector, dataset, gsd_m=gsd_m, **options)
-        notes += _detection_notes(dataset, model.card.class_names, scores)
+        min_box_px = 0 if protocol == "paper" else MIN_BOX_PX
+        notes += _detection_notes(dataset, model.card.class_names, scores, min_box_px)
     notes += _left_out(failures)
     return Evaluation(model.name, _named(whole), scoring.split, protocol, scores, notes, failures, model.card)
 
@@ -141,20 +146,31 @@ def _named(dataset: Dataset) -> str:
     return ", ".join(map(str, dataset.roots))
 
 
-def _detection_notes(dataset: Dataset, known: Collection[str], scores: DetectionScores) -> list[str]:
+def _detection_notes(
+    dataset: Dataset, known: Collection[str], scores: DetectionScores, min_box_px: int = MIN_BOX_PX
+) -> list[str]:
     notes = []
     foreign = [name for name in dataset.classes if name not in known]
     if foreign and len(foreign) == len(dataset.classes):
         notes.append(
-            f"the labels ({', '.join(foreign)}) are none of {', '.join(known)},"
+            f"the model knows {', '.join(known)} and the labels are of {', '.join(foreign)},"
             " so the pictures count as empty ground"
         )
     elif foreign:
         notes.append(f"not scored, since the model does not know them: {', '.join(foreign)}")
     if unlabelled := [name for name in known if name not in scores.by_class]:
         notes.append(f"not scored, since the labels lack them: {', '.join(unlabelled)}")
+    class_ids = [at for at, name in enumerate(dataset.classes) if name in scores.by_class]
+    sides_px = [longer_sides(s.xyxy[~s.ignored & np.isin(s.class_ids, class_ids)]) for s in dataset.samples]
     if not scores.labels and not foreign and any(len(sample.xyxy) for sample in dataset.samples):
         notes.append(f"no label counts: all are ignored, or under {MIN_BOX_PX} px")
+    elif small := sum(int((sides < min_box_px).sum()) for sides in sides_px):
+        notes.append(f"counted neither way: {counted(small, 'label')} under {min_box_px} px")
+    if 0 < (labelled := sum(bool((sides >= min_box_px).any()) for sides in sides_px)) < _FEW_PICTURES:
+        notes.append(
+            f"the scores rest on {counted(labelled, 'labelled picture')},"
+            " too few to trust them or their intervals"
+        )
     if not all(sample.fully_labelled for sample in dataset.samples):
         notes.append("not all of this ground is fully labelled, so some false alarms may be real objects")
     return notes
