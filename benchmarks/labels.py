@@ -19,7 +19,7 @@ _START_OF_TRAIN = """
 import sys
 from pathlib import Path
 from overflight.datasets.runs import training_set
-training_set([Path(sys.argv[1])], Path(sys.argv[2]))
+training_set([Path(sys.argv[1])])
 """
 
 
@@ -45,13 +45,7 @@ def main() -> None:
         sets = [write_set(Path(folder, str(count)), count) for count in (few, many)]
         commands = {
             "`inspect`": lambda data: (OVERFLIGHT, "inspect", data),
-            "The start of `train`": lambda data: (
-                sys.executable,
-                "-c",
-                _START_OF_TRAIN,
-                data,
-                Path(folder, "run"),
-            ),
+            "The start of `train`": lambda data: (sys.executable, "-c", _START_OF_TRAIN, data),
         }
         for name, command in commands.items():
             small, large = (run_command(*command(data)) for data in sets)

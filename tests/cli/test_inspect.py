@@ -96,7 +96,7 @@ def test_a_problem_shows_all_of_a_picture_that_was_cut_into_blocks(tmp_path):
 
 def test_automatic_splits_are_those_that_train_chooses(data, tmp_path):
     loose = (data / "train").rename(tmp_path / "loose")
-    run = training_set([loose], tmp_path / "run", seed=4)
+    run = training_set([loose], seed=4)
     counts = [len(run.split(split).samples) for split in ("train", "val", "test")]
     assert "(pictures) {} {} {}".format(*counts) in rows(inspect(loose, "--seed", 4))
 

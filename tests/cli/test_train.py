@@ -56,6 +56,12 @@ def test_a_wrong_call_exits_with_2(tmp_path, arguments, cause):
     assert (result.exit_code, cause in result.stderr) == (2, True)
 
 
+def test_a_run_that_fails_leaves_the_earlier_splits(tmp_path):
+    (tmp_path / "splits.json").write_text("earlier")
+    result = train(write_shapes(tmp_path / "shapes"), "--out", tmp_path, "--set", "nonsense=1")
+    assert (result.exit_code, (tmp_path / "splits.json").read_text()) == (2, "earlier")
+
+
 def test_a_set_with_no_boxes_stops_at_once(tmp_path):
     data = write_shapes(tmp_path / "shapes")
     for path in data.glob("labels/*/*.txt"):

@@ -227,7 +227,7 @@ def test_one_raster_is_cut_into_blocks_that_share_no_ground(tmp_path):
     raster(tmp_path / "scene.tif", size=(1000, 800))
     boxes = [("ship", x, y, x + 30, y + 20) for x in range(20, 960, 95) for y in range(20, 760, 130)]
     layer = draw(tmp_path / "drawn.gpkg", [*boxes, ("reviewed", 0, 0, 1000, 800)])
-    dataset = training_set([layer], tmp_path / "run")
+    dataset = training_set([layer])
     regions = [shapely.box(*sample.region) for sample in dataset.samples]
     assert sum(shapely.area(regions)) == shapely.union_all(regions).area == 1000 * 800
     assert boxes_of(dataset) == boxes

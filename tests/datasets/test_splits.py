@@ -6,7 +6,7 @@ from PIL import Image
 
 from overflight.datasets.fingerprints import fingerprint
 from overflight.datasets.loading import load_datasets
-from overflight.datasets.runs import scoring_set, training_set
+from overflight.datasets.runs import scoring_set, training_set, write_splits
 from overflight.errors import InputError
 from tests.label_files import BOXES, ground, put, read, voc
 
@@ -66,10 +66,11 @@ def test_a_rare_class_reaches_every_split(tmp_path):
 
 def test_a_run_is_scored_on_its_saved_test_split_and_on_new_pictures(tmp_path):
     data = labelled(tmp_path / "data", distinct(12))
-    run = training_set([data], tmp_path / "run", seed=3)
+    run = training_set([data], seed=3)
+    write_splits(tmp_path / "splits.json", run)
     labelled(data, distinct(1, first=50))
     trained_on = list(map(fingerprint, run.split("train").samples))
-    scoring = scoring_set(read(data), model_path=tmp_path / "run" / "model.onnx", trained_on=trained_on)
+    scoring = scoring_set(read(data), model_path=tmp_path / "model.onnx", trained_on=trained_on)
     assert set(splits_of(scoring.dataset)) == {*splits_of(run.split("test")), "p50"}
     assert scoring.trained_count == 0
 
@@ -77,13 +78,13 @@ def test_a_run_is_scored_on_its_saved_test_split_and_on_new_pictures(tmp_path):
 def test_what_the_starting_model_has_seen_is_not_held_out(tmp_path):
     data = labelled(tmp_path / "data", distinct(16))
     seen = read(data).samples[:8]
-    run = training_set([data], tmp_path / "run", already_trained=list(map(fingerprint, seen)))
+    run = training_set([data], already_trained=list(map(fingerprint, seen)))
     assert {splits_of(run)[sample.path.stem] for sample in seen} == {"train"}
 
 
 def test_a_set_that_is_all_train_gives_up_some_for_val(tmp_path):
     labelled(tmp_path / "data" / "train", distinct(8))
-    assert set(splits_of(training_set([tmp_path / "data"], tmp_path / "run")).values()) == {
+    assert set(splits_of(training_set([tmp_path / "data"])).values()) == {
         "train",
         "val",
         "test",
@@ -93,4 +94,4 @@ def test_a_set_that_is_all_train_gives_up_some_for_val(tmp_path):
 @pytest.mark.parametrize(("boxes", "cause"), [([], "no boxes to learn from"), (BOXES, "too few distinct")])
 def test_too_little_to_train_on_is_refused(tmp_path, boxes, cause):
     with pytest.raises(InputError, match=cause):
-        training_set([put(tmp_path, {"a.png": None, "a.xml": voc(boxes)})], tmp_path / "run")
+        training_set([put(tmp_path, {"a.png": None, "a.xml": voc(boxes)})])

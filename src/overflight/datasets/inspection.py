@@ -1,7 +1,7 @@
 """What a data set holds and what is wrong with it, as `train` would see it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -116,7 +116,7 @@ def inspect_datasets(paths: Sequence[Path], seed: int, progress: Progress) -> In
         problems += across_splits(
             given, overlaps(given, looks, progress, same), "shares ground with another split"
         )
-    problems += filter(None, map(_labelled_twice, dataset.samples))
+    problems += _labelled_twice(dataset.samples)
     classes = _summaries(dataset)
     for one in classes if any(one.counts["train"] for one in classes) else ():
         if one.counts and one.counts["train"] < _FEW_EXAMPLES:
@@ -128,18 +128,20 @@ def inspect_datasets(paths: Sequence[Path], seed: int, progress: Progress) -> In
     return Inspection(replace(dataset, problems=tuple(problems)), classes, samples)
 
 
-def _labelled_twice(sample: Sample) -> Problem | None:
+def _labelled_twice(samples: Sequence[Sample]) -> Iterator[Problem]:
     """Such boxes are all kept, since they may be objects that stand very close."""
-    rows = np.flatnonzero(~sample.ignored)
-    rows, twins = rows[np.argsort(sample.xyxy[rows, 0])], 0
-    for start in range(0, len(rows), _BOXES_AT_ONCE):
-        near = rows[start : start + _BOXES_AT_ONCE]
-        xyxy, class_ids = sample.xyxy[near], sample.class_ids[near]
-        twins += int(np.triu((ious(xyxy, xyxy) > _TWIN_IOU) & (class_ids[:, None] == class_ids), 1).sum())
-    if not twins:
-        return None
+    pairs: Counter[Path] = Counter()
+    for sample in samples:
+        rows = np.flatnonzero(~sample.ignored)
+        rows = rows[np.argsort(sample.xyxy[rows, 0])]
+        for start in range(0, len(rows), _BOXES_AT_ONCE):
+            own, near = (rows[start : start + strips * _BOXES_AT_ONCE] for strips in (1, 2))
+            alike = ious(sample.xyxy[own], sample.xyxy[near]) > _TWIN_IOU
+            alike &= sample.class_ids[own, None] == sample.class_ids[near]
+            pairs[sample.path] += int(np.triu(alike, 1).sum())
     cause = "boxes of one class nearly coincide: an object labelled twice counts once as missed"
-    return Problem(sample.path, cause, counted(twins, "pair"), pictures=(sample.path,))
+    for path, count in (+pairs).items():
+        yield Problem(path, cause, counted(count, "pair"), pictures=(path,))
 
 
 def _bins_of(sides_px: Floats) -> Ints:

@@ -17,7 +17,6 @@ from overflight.datasets.links import identical_files
 from overflight.datasets.listing import files_under, split_named
 from overflight.datasets.loading import announced, no_progress, read_datasets, surveyed, usable
 from overflight.errors import InputError, UsageError
-from overflight.files import written_whole
 from overflight.geometry import Window
 from overflight.imagery.opening import open_picture
 from overflight.imagery.sources import is_picture
@@ -43,14 +42,13 @@ class Scoring(NamedTuple):
 
 def training_set(
     paths: Sequence[Path],
-    run_dir: Path,
     *,
     seed: int = 0,
     background: Sequence[Path] = (),
     already_trained: Collection[str] = (),
     progress: Progress | None = None,
 ) -> Dataset:
-    """Samples for `train` and `val` at least, with their splits saved in `run_dir`.
+    """Samples for `train` and `val` at least.
 
     `background` holds pictures with no objects. `already_trained` are the fingerprints of what the starting
     model has seen, which is not held out if the choice is ours.
@@ -70,10 +68,13 @@ def training_set(
         if not any(map(_is_labelled, dataset.split(split).samples)):
             cause = "holds too few distinct labelled pictures to train on some and choose on others"
             raise InputError(paths[0], cause)
-    saved = [_Saved(printable(str(s.path)), fingerprint(s), s.split) for s in dataset.samples]
-    with written_whole(run_dir / SPLITS_FILE) as draft:
-        draft.write_bytes(b"[\n" + b",\n".join(map(msgspec.json.encode, saved)) + b"\n]\n")
     return dataset
+
+
+def write_splits(path: Path, dataset: Dataset) -> None:
+    """`scoring_set` honours this file, where it lies beside a model as `SPLITS_FILE`."""
+    saved = [_Saved(printable(str(s.path)), fingerprint(s), s.split) for s in dataset.samples]
+    path.write_bytes(b"[\n" + b",\n".join(map(msgspec.json.encode, saved)) + b"\n]\n")
 
 
 def scoring_set(

@@ -20,12 +20,11 @@ from overflight.geometry import longer_sides
 from overflight.inference.classifier import Classifier
 from overflight.inference.detector import Detector
 from overflight.models.card import Card
-from overflight.models.model_file import open_model
+from overflight.models.model_file import DEFAULT_MODELS, open_model
 from overflight.text import counted
 
 BOOTSTRAP_ROUNDS = 500
 _FEW_PICTURES = 10
-_DEFAULT_MODELS = {"detect": "airplanes", "classify": "scenes"}
 
 Progress = Callable[..., None]
 
@@ -57,7 +56,7 @@ def evaluate_model(
     progress: Progress | None = None,
 ) -> Evaluation:
     """`whole` comes from `read_datasets`. With no model named, the bundled one for its task is scored."""
-    model = open_model(model_name or _DEFAULT_MODELS[usable(whole).task])
+    model = open_model(model_name or DEFAULT_MODELS[usable(whole).task])
     if model.card.task != usable(whole).task:
         kinds = {"detect": ("a detector", "scenes"), "classify": ("a scene classifier", "boxes")}
         raise UsageError(

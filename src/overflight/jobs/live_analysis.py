@@ -11,15 +11,13 @@ from overflight.detections import Detections
 from overflight.errors import UsageError
 from overflight.inference.classifier import Classifier
 from overflight.inference.detector import Detector
-from overflight.models.model_file import open_model
+from overflight.models.model_file import DEFAULT_MODELS, open_model
 from overflight.outputs.steady_scene import SteadyScene
 from overflight.picture import Picture
 from overflight.result import Result
 from overflight.scene import Scene
 from overflight.tracking.motion import CameraMotion, Glimpse
 from overflight.tracking.tracker import Tracker
-
-DEFAULT_MODELS = ("airplanes", "scenes")
 
 # The steady scene is an average over several times this.
 _SCENE_STEP_S = 0.09
@@ -35,7 +33,8 @@ class LiveAnalysis:
         threads: int | None = None,
         device: str = "cpu",
     ) -> None:
-        models = list({model.digest: model for model in map(open_model, names or DEFAULT_MODELS)}.values())
+        opened = map(open_model, names or DEFAULT_MODELS.values())
+        models = list({model.digest: model for model in opened}.values())
         self.name = " + ".join(model.name for model in models)
         self.detectors = [
             Detector(model, min_score=min_score, threads=threads, device=device)

@@ -11,12 +11,10 @@ from overflight.cores import granted_cores
 from overflight.errors import UsageError
 from overflight.inference.classifier import Classifier
 from overflight.inference.detector import Detector
-from overflight.models.card import Task
-from overflight.models.model_file import Model, bundled_names, open_model
+from overflight.models.model_file import DEFAULT_MODELS, Model, bundled_names, open_model
 
 Runner = TypeVar("Runner", Detector, Classifier)
 
-_DEFAULTS: dict[Task, str] = {"detect": "airplanes", "classify": "scenes"}
 _MOST_LANES = 16
 
 
@@ -33,7 +31,9 @@ class ServedModels:
     ) -> None:
         """`min_score` replaces the detectors' own thresholds."""
         self._named = {model.name: model for model in map(open_model, named)}
-        self.defaults = _DEFAULTS | {model.card.task: name for name, model in reversed(self._named.items())}
+        self.defaults = DEFAULT_MODELS | {
+            model.card.task: name for name, model in reversed(self._named.items())
+        }
         self._min_score, self._device = min_score, device
         self._cores = min(threads or granted_cores(), granted_cores())
         cv2.setNumThreads(self._cores)

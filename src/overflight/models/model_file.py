@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import onnx
 
 BUNDLED = Path(__file__).with_name("bundled")
+DEFAULT_MODELS: dict[Task, str] = {"detect": "airplanes", "classify": "scenes"}
 MAX_MODEL_BYTES = 1 << 30
 
 Part = Literal["first", "second", "classifier"]

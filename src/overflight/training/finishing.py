@@ -12,6 +12,8 @@ from msgspec.structs import replace
 
 from overflight.datasets.dataset import Dataset
 from overflight.datasets.fingerprints import fingerprint
+from overflight.datasets.labels import SPLITS_FILE
+from overflight.datasets.runs import write_splits
 from overflight.evaluation.classification import SceneScores, evaluate_classifier
 from overflight.evaluation.detection import DetectionScores, evaluate_detector
 from overflight.files import written_whole
@@ -69,12 +71,13 @@ def finish(
     )
     notes = list_unlabelled(in_int8, card.min_score, setup.dataset, out)
 
-    # All three are drafted before any replaces an earlier run's.
+    # All are drafted before any replaces an earlier run's.
     with ExitStack() as drafts:
-        model, weights, report = (
+        model, weights, splits, report = (
             drafts.enter_context(written_whole(out / name))
-            for name in (MODEL_FILE, WEIGHTS_FILE, REPORT_FILE)
+            for name in (MODEL_FILE, WEIGHTS_FILE, SPLITS_FILE, REPORT_FILE)
         )
+        write_splits(splits, setup.dataset)
         write_model(model, card, int8s)
         write_weights(weights, card, setup.recipe, learner.network)
         write_training_report(

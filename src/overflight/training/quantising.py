@@ -37,7 +37,8 @@ def quantised(
     Where `only_layers` names nodes, just their weights and inputs are quantised.
     """
     inner, last = _inner_and_last_nodes(graph.graph)
-    logging.disable(logging.WARNING)  # The quantiser gives advice through the root logger.
+    # The quantiser gives advice through the root logger, which would then set up a handler for good.
+    logging.root.addHandler(silence := logging.NullHandler())
     try:
         with tempfile.TemporaryDirectory() as folder:
             source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
@@ -58,7 +59,7 @@ def quantised(
             )
             result = onnx.load(target)
     finally:
-        logging.disable(logging.NOTSET)
+        logging.root.removeHandler(silence)
     _keep_outputs_float(result.graph, {node.name for node in last})
     _take_pixels_as_they_are(result.graph)
     inputs, outputs = ([value.name for value in side] for side in (graph.graph.input, graph.graph.output))

@@ -73,7 +73,6 @@ def prepared(order: Order, progress: Progress | None = None) -> tuple[Learner, W
     seen = start.card.trained_on.fingerprints if start else ()
     dataset = training_set(
         order.data,
-        order.out,
         seed=order.seed,
         background=order.background,
         already_trained=seen,
