@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 from overflight.detections import Detections
 from overflight.inference import company as companies
 from overflight.inference.company import in_company, with_company_weighed
-from overflight.inference.looks import Candidates, worth_a_second_look
+from overflight.inference.looks import Candidates, second_look
+from overflight.inference.pyramid import Pyramid
 from overflight.models.card import Company, SecondLook
 
-COMPANY = Company(reach=5, size_ratio=2, leader_score=0.6, candidate_score=0.2, sure_score=0.9, odds=3)
+COMPANY = Company(reach=5, size_ratio=2, candidate_score=0.2, sure_score=0.9, odds=3)
 
 
 def boxes(*squares):
@@ -55,8 +56,12 @@ def test_odds_rise_only_beside_a_sure_object_and_the_best_stay_first():
 
 
 @pytest.mark.parametrize(("company", "rows"), [(COMPANY, [0, 1, 3]), (None, [0, 1])])
-def test_a_weak_candidate_gets_a_second_look_only_beside_a_strong_one(company, rows):
+def test_a_weak_candidate_gets_a_second_look_only_beside_a_sure_one(company, rows):
+    def agreeing(crops, first_scores):
+        return first_scores, np.tile([0.25, 0.25, 0.75, 0.75], (len(crops), 1))
+
     xyxy = boxes((0, 20), (900, 20), (950, 20), (50, 20), (51, 20))
-    first = Candidates(xyxy, np.array([[0.8], [0.5], [0.3], [0.3], [0.25]], np.float32))
-    chosen = worth_a_second_look(first, SecondLook(40, 1.6, 0.4, company))
-    assert chosen.xyxy.tolist() == xyxy[rows].tolist()
+    first = Candidates(xyxy, np.array([[0.95], [0.8], [0.3], [0.3], [0.25]], np.float32))
+    pyramid = Pyramid(np.zeros((8, 8, 3), np.uint8))
+    judged = second_look(agreeing, SecondLook(40, 2, 0.4, company), pyramid, first)
+    assert judged.xyxy.tolist() == xyxy[rows].tolist()

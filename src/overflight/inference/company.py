@@ -19,7 +19,9 @@ def in_company(xyxy: Floats, class_ids: Ints, leaders: Ints, company: Company) -
     reaches = company.reach * sides[leaders]
     accompanied = np.zeros(len(xyxy), np.bool_)
     # In strips from left to right, as comparing all boxes would take n² steps.
-    order = np.argsort(x)
+    least, greatest = sides[leaders].min(initial=np.inf), sides[leaders].max(initial=0)
+    order = np.flatnonzero((sides > least / company.size_ratio) & (sides < greatest * company.size_ratio))
+    order = order[np.argsort(x[order])]
     for start in range(0, len(order), _ROWS_AT_ONCE):
         rows = order[start : start + _ROWS_AT_ONCE]
         near = leaders[(x[leaders] + reaches > x[rows[0]]) & (x[leaders] - reaches < x[rows[-1]]), None]
@@ -35,6 +37,8 @@ def in_company(xyxy: Floats, class_ids: Ints, leaders: Ints, company: Company) -
 def with_company_weighed(found: Detections, company: Company) -> Detections:
     """`found`, best first, with the odds raised for each detection in the company of a sure one."""
     sure = np.flatnonzero(found.scores >= company.sure_score)
+    if not len(sure) or len(found) < 2:
+        return found
     odds = np.where(in_company(found.xyxy, found.class_ids, sure, company), np.float32(company.odds), 1)
     scores = found.scores * odds / (found.scores * odds + 1 - found.scores)
     return replace(found, scores=np.minimum(scores, 1))[np.argsort(-scores, kind="stable")]

@@ -12,7 +12,7 @@ from overflight.inference.tiles import cores, padded
 from overflight.models.card import SecondLook, Tiling
 from overflight.models.engines import Runner
 
-_BATCH_STEP, _MAX_BATCH = 8, 96
+_BATCH_STEP, _MAX_BATCH = 4, 48
 _CANDIDATE_IOU = 0.45
 # Neighbouring levels overlap by this much of the finer one's range of sizes.
 _LEVEL_OVERLAP = 0.7
@@ -74,22 +74,28 @@ def first_look(
     return found
 
 
-def worth_a_second_look(first: Candidates, look: SecondLook) -> Candidates:
-    """One box for each place where the first look scores enough. In company, less is enough."""
+def second_look(network: Runner, look: SecondLook, pyramid: Pyramid, first: Candidates) -> Candidates:
+    """Judge one box for each place where the first look scores enough, then weaker ones beside the sure."""
     scores = first.scores.max(axis=1)
+    is_weak = scores < look.candidate_score
 
     def best_of(rows: Ints) -> Ints:
         return rows[thinned(first.xyxy[rows], scores[rows], _CANDIDATE_IOU)]
 
-    is_weak = scores < look.candidate_score
-    chosen = best_of(np.flatnonzero(~is_weak))
-    if look.company and len(leaders := chosen[scores[chosen] >= look.company.leader_score]):
-        is_weak &= in_company(first.xyxy, first.scores.argmax(axis=1), leaders, look.company)
-        chosen = best_of(np.concatenate([chosen, np.flatnonzero(is_weak)]))
-    return first.only(chosen)
+    strong = best_of(np.flatnonzero(~is_weak))
+    judged, classes = _judged(network, look, pyramid, first.only(strong)), first.scores.shape[1]
+    if look.company is None or not (is_sure := judged.scores.max(axis=1) >= look.company.sure_score).any():
+        return judged
+    both = Candidates.joined([first, judged.only(is_sure)], classes)
+    leaders = np.arange(len(scores), len(both.xyxy))
+    is_weak &= in_company(both.xyxy, both.scores.argmax(axis=1), leaders, look.company)[: len(scores)]
+    kept = best_of(np.concatenate([strong, np.flatnonzero(is_weak)]))
+    return Candidates.joined(
+        [judged, _judged(network, look, pyramid, first.only(kept[is_weak[kept]]))], classes
+    )
 
 
-def second_look(network: Runner, look: SecondLook, pyramid: Pyramid, first: Candidates) -> Candidates:
+def _judged(network: Runner, look: SecondLook, pyramid: Pyramid, first: Candidates) -> Candidates:
     """The candidates' final scores and boxes."""
     count, classes = first.scores.shape
     sides = longer_sides(first.xyxy)[:, None] * look.context

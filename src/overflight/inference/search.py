@@ -10,7 +10,7 @@ import numpy as np
 from overflight.detections import Detections
 from overflight.geometry import Mask, Rgb, Window, centres, longer_sides
 from overflight.inference.company import with_company_weighed
-from overflight.inference.looks import Candidates, belongs, first_look, second_look, worth_a_second_look
+from overflight.inference.looks import Candidates, belongs, first_look, second_look
 from overflight.inference.merging import distinct, joined_at_seams
 from overflight.inference.pyramid import Pyramid
 from overflight.inference.scales import Levels, levels, tiling_of
@@ -40,6 +40,7 @@ class Search:
         self.threads = threads
         self._detecting = card.detecting
         self._first, self._second = first, second
+        self._latest_levels: tuple[object, Levels] | None = None
 
     def search(
         self, picture: Picture, within: Sequence[Window] | None = None, progress: Progress | None = None
@@ -64,7 +65,7 @@ class Search:
 
     def parts(self, picture: Picture, within: Sequence[Window] | None = None) -> list[Window]:
         """Windows that fit in memory and can be searched apart: together, the picture or `within`."""
-        scales = levels(self.card, picture)
+        scales = self._levels(picture)
         margin_px = self._margin_px(scales)
         step_px = math.ceil(256 * max(scales.shrink))
         pitch_px = max(step_px * _PART_PX // 256, 4 * margin_px)
@@ -84,7 +85,7 @@ class Search:
 
     def detect_part(self, picture: Picture, part: Window) -> Detections:
         """The objects whose centres lie in `part`, or just outside it. `merged` applies `min_score`."""
-        scales = levels(self.card, picture)
+        scales = self._levels(picture)
         window = part.grown(self._margin_px(scales)).within(picture.bounds)
         if window != picture.bounds:
             # On the picture's own grid, the networks see an object alike from every part.
@@ -118,7 +119,7 @@ class Search:
         tiles = first_look(self._first, self._detecting.tiling, pyramid, scales.halvings, least_score, valid)
         candidates = Candidates.joined(tiles, len(classes))
         if look and self._second:
-            candidates = second_look(self._second, look, pyramid, worth_a_second_look(candidates, look))
+            candidates = second_look(self._second, look, pyramid, candidates)
 
         height, width = rgb.shape[:2]
         class_ids, scores = candidates.scores.argmax(axis=1), candidates.scores.max(axis=1)
@@ -130,6 +131,13 @@ class Search:
             x, y = np.minimum(centres(xyxy), (width - 1, height - 1)).astype(np.intp).T
             keep &= valid[y, x]
         return distinct(Detections(xyxy[keep], scores[keep], class_ids[keep], classes), self.card)
+
+    def _levels(self, picture: Picture) -> Levels:
+        """They depend only on the ground scale, which a feed's frames and a raster's parts share."""
+        latest = self._latest_levels
+        if latest is None or latest[0] != picture.gsd_m:
+            latest = self._latest_levels = picture.gsd_m, levels(self.card, picture)
+        return latest[1]
 
     def _margin_px(self, scales: Levels) -> int:
         """How far past a part to read, so that the largest object on its edge is seen whole."""

@@ -41,12 +41,12 @@ class Company(Struct, frozen=True, kw_only=True):
     """How far off it may be, in lengths of the sure one."""
     size_ratio: Annotated[float, Meta(gt=1, le=100)]
     """How many times larger or smaller it may be."""
-    leader_score: Share
-    """Beside a candidate with this first score, `candidate_score` is enough for a second look."""
-    candidate_score: Share
     sure_score: Share
-    """Beside a detection with this final score, the odds of another are multiplied by `odds`."""
+    """The final score from which an object is sure."""
+    candidate_score: Share
+    """What the first network must score there for the second to look."""
     odds: Annotated[float, Meta(ge=1, le=1000)]
+    """The factor by which the odds of its final score rise."""
 
 
 class SecondLook(Struct, frozen=True):
