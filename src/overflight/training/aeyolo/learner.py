@@ -91,10 +91,13 @@ class YoloLearner(Learner):
             yield {"tile": np.concatenate([one.rgb for one in self._inputs.batch(rng, step)])[None]}
 
     def quantised(self, part: Part, graph: onnx.ModelProto, rng: Generator) -> onnx.ModelProto:
-        """Attention's one-channel filters stay float, and nothing is rounded before a LeakyReLU."""
+        """Filters over a few channels stay float: INT8 is no faster there, and makes most of the error.
+
+        Nothing is rounded before a LeakyReLU.
+        """
         shapes = {tensor.name: tensor.dims for tensor in graph.graph.initializer}
         convolutions = [node for node in graph.graph.node if node.op_type == "Conv"]
-        wide = [node.name for node in convolutions if shapes[node.input[1]][0] > 1]
+        wide = [node.name for node in convolutions if shapes[node.input[1]][1] > 3]
         return quantised(graph, self.feeds(part, rng), wide)
 
     def paper_scores(self, samples: Sequence[Sample]) -> DetectionScores:
