@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from overflight.allocator import return_freed_memory
 from overflight.detections import Detections
 from overflight.geometry import Mask, Rgb, Window, centres, longer_sides
 from overflight.inference.company import with_company_weighed
@@ -101,7 +102,10 @@ class Search:
         if scales.shrink != (1, 1) or window != picture.bounds:
             to_picture = (window.width / size[0], window.height / size[1]) * 2
             found = replace(found, xyxy=(found.xyxy * to_picture + window[:2] * 2).astype(np.float32))
-        return found if part == picture.bounds else found[belongs(found.xyxy, part)]
+        if part == picture.bounds:
+            return found
+        return_freed_memory()
+        return found[belongs(found.xyxy, part)]
 
     def merged(self, picture: Picture, found: Sequence[Detections]) -> Detections:
         """The picture's detections, best first, from those of its parts."""

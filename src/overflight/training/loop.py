@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from overflight.allocator import keep_freed_memory
 from overflight.errors import OverflightError
 from overflight.training.checkpoint import History, Tensors, read_checkpoint, write_checkpoint
 from overflight.training.learner import Learner, Stage
 from overflight.training.optimising import Optimiser, copied_state
-from overflight.training.precision import as_tensor, keep_freed_memory, mixed_precision, without_denormals
+from overflight.training.precision import as_tensor, mixed_precision, without_denormals
 from overflight.training.recipe import Budget
 
 Progress = Callable[[float, float, str], None]

@@ -1,7 +1,5 @@
 """Where PyTorch computes, and in which number format."""
 
-import ctypes
-import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,8 +11,6 @@ from torch import Tensor
 
 from overflight.errors import OverflightError, UsageError
 from overflight.models.engines import Arrays, Runner
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def training_device(name: str) -> torch.device:
@@ -33,14 +29,6 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     on_gpu = device.type == "cuda"
     is_native = torch.cuda.is_bf16_supported(False) if on_gpu else torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device.type, torch.bfloat16, enabled=is_native)
-
-
-def keep_freed_memory() -> None:
-    """glibc hands each step's large tensors back to the kernel, which then has to clear them again."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
 
 
 @contextmanager
