@@ -2,6 +2,7 @@ import io
 import struct
 import subprocess
 import sys
+import tracemalloc
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -205,3 +206,25 @@ def test_options_leave_the_callers_picture_alone():
     picture = open_picture(CLEAN)
     told = open_picture(picture, gsd_m=0.5, date="2024-03-31")
     assert (told.gsd_m, told.date, picture.gsd_m, picture.date) == ((0.5, 0.5), "2024-03-31", None, None)
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6])
+@pytest.mark.parametrize("side", [20, 50, 100, 300])
+def test_a_jpeg_read_small_shows_what_shrinking_all_its_pixels_shows(tmp_path, orientation, side):
+    exif = Image.Exif()
+    exif[274] = orientation
+    Image.fromarray(cv2.resize(CLEAN, (1001, 803))).save(tmp_path / "large.jpg", quality=95, exif=exif)
+    window = Window(203, 150, 803, 750)
+    with open_picture(tmp_path / "large.jpg") as picture:
+        small, whole = picture.read(window, (side, side)).rgb, picture.read().rgb
+        assert whole.shape == (picture.height, picture.width, 3)
+    assert error_of(small, cv2.resize(whole[window.slices], (side, side), interpolation=cv2.INTER_AREA)) < 3
+
+
+def test_a_jpeg_read_small_is_never_decoded_at_full_size(tmp_path):
+    Image.new("RGB", (4000, 3000)).save(tmp_path / "large.jpg")
+    tracemalloc.start()
+    open_picture(tmp_path / "large.jpg").read(size=(200, 150))
+    _, peak_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak_bytes < 4000 * 3000

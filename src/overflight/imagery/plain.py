@@ -37,6 +37,7 @@ PLUGINS = {
 # libjpeg only warns of these, and paints what is missing grey.
 _LOST_JPEG_DATA = re.compile("premature end|bad (Huffman|arithmetic) code|instead of RST", re.IGNORECASE)
 _TO_GEOTIFF = "convert it to a tiled GeoTIFF, which is read in parts"
+_JPEG_REDUCTIONS = (8, 4, 2)
 _BLOCK_PIXELS = 1 << 24
 _SAMPLE_PIXELS = 1 << 20
 
@@ -49,9 +50,11 @@ class PlainPicture(Picture):
         self.name, self.format, self._path = name, kind, path
         self.files: tuple[Path, ...] = (path,)
         self._decoding = threading.Lock()
-        self._pixels: Pixels | None = None
+        self._pixels: dict[int, Pixels] = {}
+        """By how many times they are reduced."""
         with self._opened() as image:
             self.width, self.height = image.size
+            self._stored_size = image.size
             self._is_common_jpeg = kind == "JPEG" and image.mode != "CMYK"
             # PNG's own getexif decodes every pixel, to look for tags behind them.
             exif = Image.Image.getexif(image)
@@ -62,15 +65,23 @@ class PlainPicture(Picture):
             self.width, self.height = self.height, self.width
 
     def read(self, window: Window | None = None, size: tuple[int, int] | None = None) -> Pixels:
+        window = window or self.bounds
+        shrink = min(window.width / size[0], window.height / size[1]) if size and self._is_common_jpeg else 1
+        # The last halving is left to `resized`, so that the coarser grid shifts nothing that shows.
+        times = next((times for times in _JPEG_REDUCTIONS if 2 * times <= shrink), 1)
         with self._decoding:
-            pixels = self._pixels = self._pixels or self._decoded()
+            pixels = self._pixels[times] = self._pixels.get(times) or self._decoded(times)
+        height, width = pixels.rgb.shape[:2]
+        if (width, height) != (self.width, self.height):
+            shares = (width / self.width, height / self.height) * 2
+            window = Window(*(round(edge * share) for edge, share in zip(window, shares, strict=True)))
         return resized(cut(pixels, window), size)
 
     def close(self) -> None:
-        self._pixels = None
+        self._pixels = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_pixels": None, "_decoding": None}
+        return vars(self) | {"_pixels": {}, "_decoding": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _decoding=threading.Lock())
@@ -108,16 +119,17 @@ class PlainPicture(Picture):
                 self.name, f"the {self.format} file is truncated or damaged ({error})"
             ) from error
 
-    def _as_stored(self) -> Pixels:
+    def _as_stored(self, times: int) -> Pixels:
+        least_size = [math.ceil(side / times) for side in self._stored_size]
         with self._faults_named():
-            if self._is_common_jpeg and (rgb := _jpeg(self._path)) is not None:
+            if self._is_common_jpeg and (rgb := _jpeg(self._path, *least_size)) is not None:
                 return Pixels(rgb)
         with self._opened() as image:
             is_deep = image.mode[0] in "IF" or (self.format == "PNG" and ";16" in image.tile[0][3])  # type: ignore[attr-defined]
             return _deep(image, self._path) if is_deep else _shallow(image)
 
-    def _decoded(self) -> Pixels:
-        rgb, valid = self._as_stored()
+    def _decoded(self, times: int) -> Pixels:
+        rgb, valid = self._as_stored(times)
         if valid is not None and valid.all():
             valid = None
         if self.orientation in range(2, 9) and self.format != "TIFF":
@@ -126,10 +138,15 @@ class PlainPicture(Picture):
         return Pixels(rgb, valid)
 
 
-def _jpeg(path: Path) -> Rgb | None:
-    """None for a file with a harmless oddity, such as the padding that some cameras write."""
+def _jpeg(path: Path, min_width: int, min_height: int) -> Rgb | None:
+    """Reduced while it is decoded, as far as those sides allow.
+
+    None for a file with a harmless oddity, such as the padding that some cameras write.
+    """
     try:
-        return simplejpeg.decode_jpeg(path.read_bytes(), strict=True)
+        return simplejpeg.decode_jpeg(
+            path.read_bytes(), strict=True, min_width=min_width, min_height=min_height
+        )
     except ValueError as warning:
         if _LOST_JPEG_DATA.search(str(warning)):
             raise
