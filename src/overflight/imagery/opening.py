@@ -100,8 +100,8 @@ def _open_file(path: Path, name: str, bands: tuple[int, ...] | None, *, alone: b
 
 def _placing_sidecars(path: Path) -> list[Path]:
     """A world file holds no coordinate system, so it places a picture only together with one of these."""
-    names = (f"{path.name}.aux.xml", f"{path.stem}.prj", f"{path.stem}.PRJ")
-    return list(filter(os.path.isfile, map(path.with_name, names)))
+    stem = str(path).removesuffix(path.suffix)
+    return list(map(Path, filter(os.path.isfile, (f"{path}.aux.xml", f"{stem}.prj", f"{stem}.PRJ"))))
 
 
 def _as_photo(path: Path, name: str) -> Picture | None:

@@ -89,11 +89,15 @@ def remote_stamp(url: str) -> str | None:
 
 
 def is_video(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() in VIDEO_SUFFIXES
+    return _suffix(path) in VIDEO_SUFFIXES
 
 
 def is_picture(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() in PICTURE_SUFFIXES
+    return _suffix(path) in PICTURE_SUFFIXES
+
+
+def _suffix(path: str | os.PathLike[str]) -> str:
+    return os.path.splitext(path)[1].lower()  # noqa: PTH122 - a Path takes ten times as long
 
 
 def is_litter(name: str) -> bool:

@@ -76,11 +76,16 @@ def _started_ahead(
     ahead: deque[_Still | str | InputError] = deque()
 
     def in_order() -> Iterator[_Still | str | InputError]:
-        pixels = 0
+        pixels, most_small = 0, _SMALL_AHEAD_A_WORKER * work.workers
         for number, source in enumerate(sources, start=1):
             ahead.append(_started(source, work, pool))
             pixels += getattr(ahead[-1], "pixels", 0)
-            while ahead and (number == len(sources) or _is_enough(len(ahead), pixels, work.workers)):
+            most = most_small if number < len(sources) else 0
+            if len(ahead) > most_small:
+                # Taken one at a time, small pictures would have the threads wake each other for each.
+                most //= 2
+                wait(filter(None, [getattr(ahead[most_small // 2], "first", None)]))
+            while len(ahead) > most or (len(ahead) > work.workers and pixels > _SMALL_AHEAD_PIXELS):
                 yield ahead[0]
                 pixels -= getattr(ahead[0], "pixels", 0)
                 _drop(ahead.popleft())
@@ -93,10 +98,6 @@ def _started_ahead(
         for entry in ahead:
             if isinstance(entry, _Still):
                 entry.picture.close()
-
-
-def _is_enough(count: int, pixels: int, workers: int) -> bool:
-    return count > workers and (pixels > _SMALL_AHEAD_PIXELS or count > _SMALL_AHEAD_A_WORKER * workers)
 
 
 def _started(source: str | InputError, work: Work, pool: ThreadPoolExecutor) -> _Still | str | InputError:

@@ -4,9 +4,9 @@ import functools
 import importlib.util
 import math
 import os
-import threading
 from collections import Counter
 from collections.abc import Callable, Mapping
+from queue import SimpleQueue
 from typing import Any
 
 import cv2
@@ -57,18 +57,27 @@ class Network:
         runner = _OpenVino if self.engine == "openvino" else _OnnxRuntime
         self._new_runner = functools.partial(runner, graph, self.threads // lanes, device)
         self._idle = [self._new_runner()]
-        self._lanes = threading.Semaphore(lanes) if lanes > 1 else threading.Lock()
+        # As a semaphore: that of `threading` is written in Python, and slows a batch of small pictures.
+        self._free_lanes: SimpleQueue[int] = SimpleQueue()
+        for lane in range(lanes):
+            self._free_lanes.put(lane)
 
     def __call__(self, **inputs: NDArray[Any]) -> Arrays:
-        with self._lanes:
-            try:
-                run = self._idle.pop()
-            except IndexError:
-                run = self._new_runner()
-            try:
-                return run(inputs)
-            finally:
-                self._idle.append(run)
+        lane = self._free_lanes.get()
+        try:
+            return self._run(inputs)
+        finally:
+            self._free_lanes.put(lane)
+
+    def _run(self, inputs: Mapping[str, NDArray[Any]]) -> Arrays:
+        try:
+            run = self._idle.pop()
+        except IndexError:
+            run = self._new_runner()
+        try:
+            return run(inputs)
+        finally:
+            self._idle.append(run)
 
 
 def engine_for(device: str) -> str:
