@@ -128,3 +128,14 @@ def test_schedules():
     )
     linear = Recipe(learning_rate=1, warmup=0.1)
     assert [linear.rate_at(done) for done in (0, 0.5, 1)] == pytest.approx([0.05, 0.5, 0])
+
+
+@pytest.mark.parametrize(("lefts", "gathers"), [((0.1, 0.3, 0.5), True), ((0.5,), False)])
+def test_company_counts_only_where_the_labelled_objects_gather(tmp_path, lefts, gathers):
+    data = write_shapes(tmp_path / "shapes", val=1)
+    for labels in data.glob("labels/train/*.txt"):
+        labels.write_text(
+            "\n".join(f"{kind} {x} {0.3 + 0.4 * kind} 0.1 0.1" for x in lefts for kind in (0, 1))
+        )
+    learner, _ = prepared(data, tmp_path / "run")
+    assert (learner.card().detecting.second_look.company is not None) == gathers

@@ -23,7 +23,7 @@ Progress = Callable[[float, float, str], None]
 CHECKPOINT_EVERY_S = 30.0
 _LOSS_POINTS = 200
 # Scores on a few hundred objects wander by this much, so the later weights win unless they are worse by more.
-_VAL_NOISE = 0.01
+_VAL_NOISE = 0.02
 
 
 @without_denormals()

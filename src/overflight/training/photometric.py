@@ -8,7 +8,8 @@ from numpy.random import Generator
 
 from overflight.geometry import Rgb
 
-_BRIGHTEST_MEAN = 205  # Past this, pale objects vanish in white.
+# Past the first mean, pale objects begin to vanish in white. Past the second, their shadows do too.
+_BRIGHTEST_MEAN, _OVEREXPOSED_MEAN = 205, 250
 
 
 def toned(rgb: Rgb, *, contrast: float, gains: np.ndarray, saturation: float = 1) -> Rgb:
@@ -50,11 +51,14 @@ def through_another_sensor(rgb: Rgb, rng: Generator, *, keep_colours: bool = Fal
     if tone < 0.85:
         # A negative turns pale objects on dark ground into the rarer dark ones on pale ground.
         sign = -1 if negative < 0.05 and not keep_colours else 1
-        brightest = min(1.4, _BRIGHTEST_MEAN / (cv2.mean(rgb)[1] + 1))
+        mean = cv2.mean(rgb)[1] + 1
+        dimmest, brightest = 0.55, min(1.4, _BRIGHTEST_MEAN / mean)
+        if tone < 0.08:
+            dimmest, brightest = brightest, min(2, _OVEREXPOSED_MEAN / mean)
         rgb = toned(
             rgb,
             contrast=sign * log_uniform(0.6, 1.5, rng),
-            gains=log_uniform(0.55, brightest, rng) * np.exp(rng.normal(0, 0.05, 3)),
+            gains=log_uniform(dimmest, brightest, rng) * np.exp(rng.normal(0, 0.05, 3)),
             saturation=0 if grey < 0.08 and not keep_colours else log_uniform(0.5, 2, rng),
         )
     if focus < 0.12:

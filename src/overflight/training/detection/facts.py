@@ -1,4 +1,4 @@
-"""What the labels say about each class: its sizes, and whether its objects nest."""
+"""What the labels say about the objects: their sizes, and whether they nest and gather."""
 
 from collections.abc import Sequence
 
@@ -7,14 +7,15 @@ import numpy as np
 from overflight.datasets.dataset import Dataset, Sample
 from overflight.geometry import Floats, areas, intersections, longer_sides, sizes
 from overflight.imagery.opening import open_picture
+from overflight.inference.company import in_company
 from overflight.inference.merging import INSIDE_SHARE
-from overflight.models.card import ClassFacts
+from overflight.models.card import ClassFacts, Company
 from overflight.training.recipe import DetectorRecipe
 
 # Other pictures of the same things are searched from half the smallest labelled size to twice the largest.
 _SIZE_SLACK = 2
 _FINEST_PX = 6
-_NESTED_SHARE = 0.01
+_NESTED_SHARE, _GATHERED_SHARE = 0.01, 0.5
 _PICTURES_TO_MEASURE, _BOXES_TO_COMPARE = 300, 2000
 
 
@@ -31,6 +32,16 @@ def class_facts(dataset: Dataset, recipe: DetectorRecipe) -> tuple[ClassFacts, .
         size_px = recipe.size_px or _size_px(longer_sides(np.concatenate(boxes)))
         facts.append(ClassFacts(name, size_px, recipe.size_m or _size_m(labelled), _nests(boxes)))
     return tuple(facts)
+
+
+def gathers(dataset: Dataset, company: Company) -> bool:
+    """Whether most objects in `train` have such company."""
+    samples = dataset.split("train").samples
+    accompanied = [
+        in_company(one.xyxy, one.class_ids, np.arange(len(one.xyxy)), company)
+        for one in samples[:: 1 + len(samples) // _PICTURES_TO_MEASURE]
+    ]
+    return bool(sum(map(np.sum, accompanied)) > _GATHERED_SHARE * sum(map(len, accompanied)))
 
 
 def _size_px(sides: Floats) -> tuple[float, float]:

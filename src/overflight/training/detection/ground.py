@@ -35,6 +35,8 @@ class Shift(NamedTuple):
 
     patch_ids: Ints
     patch_chances: Floats
+    object_ids: Ints
+    """Each below `Ground.object_count`, and the same in every shift."""
     object_patch_ids: Ints
     object_xyxy: Floats
     object_chances: Floats
@@ -45,7 +47,8 @@ class Ground:
         self.patches = [patch for sample in samples for patch in _patches(sample)]
         self.sizes = np.array([(patch.window.width, patch.window.height) for patch in self.patches])
         self.has_objects = np.array([patch.own.any() for patch in self.patches])
-        self.object_count = sum(int(patch.own.sum()) for patch in self.patches)
+        self._first_object_ids = np.cumsum([0, *(patch.own.sum() for patch in self.patches)])
+        self.object_count = int(self._first_object_ids[-1])
         self._shift_count = math.ceil(self.sizes.prod(axis=1).sum() / MAX_PIXELS_IN_MEMORY)
         self._order = np.random.default_rng(seed).permutation(len(self.patches))
         self._pyramids: dict[int, Pyramid] = {}
@@ -83,6 +86,7 @@ class Ground:
         return Shift(
             np.concatenate([labelled, empty]),
             patch_chances / patch_chances.sum(),
+            np.concatenate([np.arange(*self._first_object_ids[one : one + 2]) for one in labelled]),
             np.repeat(labelled, counts),
             np.concatenate([patch.xyxy[patch.own] for patch in patches]),
             object_chances / object_chances.sum(),

@@ -22,7 +22,7 @@ from overflight.training.twolook.scouting import LIKELY_UNLABELLED, Scout
 VIEW_PX = 160
 BOX_PX = (8.0, 96.0)
 _CELL_CENTRES = np.arange(STRIDE_PX / 2, VIEW_PX, STRIDE_PX, dtype=np.float32)
-_SHOWN_PX = (9.0, 100.0)
+_SHOWN_PX = (10.0, 100.0)
 # An object past the second size belongs to a coarser level, and its parts are mere ground at this one.
 _LEARNED_PX, _TOO_LARGE_PX = (6.0, 112.0), 150.0
 _ENLARGED_PX = (110.0, 320.0)

@@ -10,11 +10,11 @@ from numpy.random import Generator
 
 from overflight.evaluation.detection import MIN_BOX_PX
 from overflight.models import card as cards
-from overflight.models.card import Card, Detecting, Provenance, Share, Tiling
+from overflight.models.card import Card, Company, Detecting, Provenance, Share, Tiling
 from overflight.models.engines import Network
 from overflight.models.model_file import Model, Part
 from overflight.training.counting import mac_count, parameter_count
-from overflight.training.detection.facts import class_facts
+from overflight.training.detection.facts import class_facts, gathers
 from overflight.training.detection.ground import Ground
 from overflight.training.detection.validation import Validation
 from overflight.training.graphs import traced
@@ -26,11 +26,13 @@ from overflight.training.twolook.first_lessons import BOX_PX, FirstLessons
 from overflight.training.twolook.mistakes import Mistakes
 from overflight.training.twolook.networks import CONTEXT, CROP_PX, TwoLooks
 from overflight.training.twolook.second_lessons import SecondLessons
+from overflight.training.twolook.turning import unfolded
 
 _TILING = Tiling(tile_px=2048, fixed=False, stride_px=16, margin_px=64, box_px=BOX_PX)
 _NMS_IOU = 0.45
+_COMPANY = Company(reach=10, size_ratio=1.7, sure_score=0.9, candidate_score=0.2, odds=5)
 _SAYS = (0.7, 0.5, 0.85, 0.3)
-_CANDIDATE_SCORES = (0.4, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1)
+_CANDIDATE_SCORES = (0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1)
 _WORTHWHILE_AP = 0.004
 _CALIBRATION_BATCHES = 8
 
@@ -47,7 +49,9 @@ class TwoLookLearner(Learner):
     task = "detect"
     recipes: ClassVar = {
         "default": TwoLookRecipe(learning_rate=0.012, rounds=5),
-        "long": TwoLookRecipe(budget=Budget(88, "minutes"), learning_rate=0.008, weight_decay=0.02),
+        "long": TwoLookRecipe(
+            budget=Budget(130, "minutes"), learning_rate=0.008, weight_decay=0.02, first_share=0.47
+        ),
     }
     class_layers = ("first.score", "second.score")
     network: TwoLooks
@@ -58,11 +62,12 @@ class TwoLookLearner(Learner):
         self.network = TwoLooks(len(setup.dataset.classes))
         self._facts = class_facts(setup.dataset, recipe)
         self._candidate_score = 0.25 if recipe.candidate_score is None else recipe.candidate_score
+        self._company = _COMPANY if gathers(setup.dataset, _COMPANY) else None
         self._validation = Validation(setup.dataset)
         self._ground, mistakes = Ground(setup.dataset.split("train").samples, setup.seed), Mistakes()
-        self.memory = mistakes.arrays()
         self._first = FirstLessons(self.network.first, self._ground, mistakes, recipe.batch_size)
         self._second = SecondLessons(self.network, self._ground, mistakes, recipe.second_batch_size)
+        self.memory = {**mistakes.arrays(), "misses": self._second.misses}
 
     def stages(self) -> list[Stage]:
         recipe, first, second = self.setup.recipe, self._first, self._second
@@ -125,7 +130,10 @@ class TwoLookLearner(Learner):
         return {
             "first": traced(self.network.first, tile, ("scores", "boxes"), {"tile": (1, 2)}),
             "second": traced(
-                self.network.second, crops, ("final_scores", "crop_boxes"), dict.fromkeys(crops, (0,))
+                unfolded(self.network.second),
+                crops,
+                ("final_scores", "crop_boxes"),
+                dict.fromkeys(crops, (0,)),
             ),
         }
 
@@ -145,7 +153,7 @@ class TwoLookLearner(Learner):
         return {"first_look_ap50": scores.ap50, "first_look_min_score": scores.best_min_score}
 
     def _bare_card(self, *, both: bool) -> Card:
-        look = cards.SecondLook(CROP_PX, CONTEXT, self._candidate_score) if both else None
+        look = cards.SecondLook(CROP_PX, CONTEXT, self._candidate_score, self._company) if both else None
         detecting = Detecting(_TILING, _NMS_IOU, look)
         return Card(
             architecture=self.setup.architecture, classes=self._facts, min_score=0.5, detecting=detecting

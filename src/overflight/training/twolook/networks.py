@@ -7,10 +7,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from overflight.training.graphs import unit_pixels
+from overflight.training.twolook.turning import TurningConv
 
 STRIDE_PX = 8
-CROP_PX = 48
-CONTEXT = 1.75
+CROP_PX = 40
+CONTEXT = 1.6
 _LEAST_SCORE = 1e-4
 
 
@@ -26,6 +27,11 @@ def _layer(
         nn.BatchNorm2d(outputs),
         nn.ReLU(True),
     )
+
+
+def _turning_layer(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    convolution = TurningConv(inputs, outputs, kernel, stride, pixels=inputs == 3)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(True))
 
 
 def _output(inputs: int, outputs: int, bias: float = 0.0) -> nn.Conv2d:
@@ -81,12 +87,12 @@ class SecondLook(nn.Module):
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            _layer(3, 32, 4, 2, padding=0),  # 23 × 23
-            _layer(32, 48, 3, 2, padding=0),  # 11 × 11
-            _layer(48, 64, 3, padding=0),  # 9 × 9
-            _layer(64, 96, 3, 2, padding=0),  # 4 × 4
-            _layer(96, 96, 3),
-            _layer(96, 128, 4, padding=0),  # 1 × 1
+            _turning_layer(3, 32, 4, 2),  # 19 × 19
+            _turning_layer(32, 48, 3, 2),  # 9 × 9
+            _turning_layer(48, 64, 3),  # 7 × 7
+            _turning_layer(64, 128, 3, 2),  # 3 × 3
+            _turning_layer(128, 256, 3),  # 1 × 1
+            _turning_layer(256, 128, 1),
         )
         self.score = _output(128, classes, bias=-math.log(2 * classes))
         self.box = _output(128, 4)

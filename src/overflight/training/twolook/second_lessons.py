@@ -22,11 +22,13 @@ from overflight.training.twolook.overlap import iou_and_giou
 from overflight.training.twolook.scouting import Scout
 
 _AT_OBJECTS, _ANYWHERE, _DECOYS = 0.42, 0.07, 0.65
-_OBLIQUE, _COARSENED, _LOOSE, _PARTS = 0.5, 0.3, 0.18, 0.1
+_OBLIQUE, _COARSENED, _LOOSE, _PARTS = 0.5, 0.25, 0.18, 0.1
 # A candidate is plainly ground below the first overlap, and plainly an object above the second.
 _GROUND_IOU, _OBJECT_IOU = 0.2, 0.5
-_COARSEST_PX = 11
+_COARSEST_PX = 12
 _LIKELY_UNLABELLED = 0.75
+# An object that is always missed is drawn this much more often than one that never is. It may be a bad label.
+_MOST_REPEATS = 6
 
 
 class _Truths(NamedTuple):
@@ -43,6 +45,8 @@ class SecondLessons:
         self._network, self._ground, self._mistakes, self._size = looks.second, ground, mistakes, batch_size
         self._classes = looks.second.score.out_channels
         self._scout = Scout(looks.first, ground, mistakes)
+        self.misses = np.full(ground.object_count, 0.5, np.float32)
+        """For each object, how far its score has lately fallen short."""
 
     def batch(self, rng: Generator, step: int) -> list[NDArray[Any]]:
         ground, size, mistakes = self._ground, self._size, self._mistakes
@@ -52,7 +56,9 @@ class SecondLessons:
         self._scout.explore(rng)
         at_objects = max(1, round(_AT_OBJECTS * size))
         rows = mistakes.draw(size - at_objects - int(_ANYWHERE * size), ground.shift.patch_ids, rng)
-        objects = rng.choice(len(ground.shift.object_xyxy), at_objects, p=ground.shift.object_chances)
+        repeats = np.minimum(1 + 2 * _MOST_REPEATS * self.misses[ground.shift.object_ids], _MOST_REPEATS)
+        chances = ground.shift.object_chances * repeats
+        objects = rng.choice(len(chances), at_objects, p=chances / chances.sum())
         elsewhere = viewing.anywhere(ground, size - at_objects - len(rows), CROP_PX, rng)
         halves = CROP_PX / CONTEXT / 2 / elsewhere.zooms[:, None]
         patch_ids = np.concatenate(
@@ -68,19 +74,21 @@ class SecondLessons:
         # Half of the mistakes are shown as coarsely as they were made.
         zooms = np.ones(size)
         zooms[: len(rows)] = np.where(rng.random(len(rows)) < 0.5, mistakes.zooms[rows].clip(max=1), 1)
+        sides = longer_sides(xyxy)
+        seen_px = _coarsened(zooms * sides, rng)
         truths = self._truths(patch_ids, xyxy)
         plain = (truths.iou < _GROUND_IOU) | (truths.iou > _OBJECT_IOU)
-        places = Places(patch_ids, centres(xyxy), CROP_PX / (CONTEXT * longer_sides(xyxy)))
+        places = Places(patch_ids, centres(xyxy), CROP_PX / (CONTEXT * sides))
         views = viewing.turned(places, CROP_PX, plain & (rng.random(size) < _OBLIQUE), rng)
         decoys = (
             (np.arange(size) >= len(rows) + at_objects) & (truths.iou == 0) & (rng.random(size) < _DECOYS)
         )
         crops = np.stack(
-            [self._crop(views, index, zooms[index], decoys[index], rng) for index in range(size)]
+            [self._crop(views, index, seen_px[index], decoys[index], rng) for index in range(size)]
         )
         boxes = viewing.mapped(truths.xyxy, viewing.inverted(views.to_patch)) / CROP_PX
         patches = [ground.patches[patch_id] for patch_id in patch_ids]
-        self._rows = rows
+        self._rows, self._object_ids = rows, ground.shift.object_ids[objects]
         self._may_be_unlabelled = (ground.has_objects[patch_ids] & (truths.iou < 0.02))[: len(rows)]
         return [
             crops,
@@ -106,13 +114,9 @@ class SecondLessons:
                 truths.ignored[index] = not is_counted and overlaps[patch.ignored].any()
         return truths
 
-    def _crop(self, views: Views, index: int, zoom: float, decoy: bool, rng: Generator) -> Rgb:
+    def _crop(self, views: Views, index: int, seen_px: float, decoy: bool, rng: Generator) -> Rgb:
         """A small object reaches the network enlarged, so its sensor's flaws are applied at its own size."""
-        own_px = zoom * CROP_PX * float(np.hypot(*views.to_patch[index, :, 0]))
-        side_px = own_px if own_px < 0.75 * CROP_PX else CROP_PX
-        if side_px > _COARSEST_PX * CONTEXT and rng.random() < _COARSENED:
-            side_px = rng.uniform(_COARSEST_PX * CONTEXT, side_px)
-        rgb = viewing.pixels_of(self._ground, views, index, max(8, round(side_px)))
+        rgb = viewing.pixels_of(self._ground, views, index, int(np.clip(CONTEXT * seen_px, 8, CROP_PX)))
         rgb = with_decoy(rgb, len(rgb) / CONTEXT * rng.uniform(0.75, 1.25), rng) if decoy else rgb
         rgb = through_another_sensor(rgb, rng, keep_colours=self._classes > 1)
         return rgb if len(rgb) == CROP_PX else np.asarray(cv2.resize(rgb, (CROP_PX, CROP_PX)))
@@ -139,6 +143,9 @@ class SecondLessons:
         weights = (matched & ~ignored) * torch.where(oblique, 0.2, 1.0)
         box_errors = 1 - giou + (predicted - boxes).abs().sum(dim=1)
         self._rate_mistakes(fooled[: len(self._rows)].cpu().numpy())
+        shortfalls = (targets - logits.detach().sigmoid()).amax(dim=1).clamp(min=0)[len(self._rows) :]
+        latest = shortfalls[: len(self._object_ids)].cpu().numpy()
+        self.misses[self._object_ids] = 0.7 * self.misses[self._object_ids] + 0.3 * latest
         return (errors * counts).mean() + 0.3 * (box_errors * weights).sum() / (weights.sum() + 1)
 
     def _rate_mistakes(self, fooled: Floats) -> None:
@@ -148,6 +155,12 @@ class SecondLessons:
             self._may_be_unlabelled, np.minimum(fooled, 0.1) * (fooled < _LIKELY_UNLABELLED), fooled
         )
         urgencies[self._rows] = 0.25 * urgencies[self._rows] + 0.75 * (latest + 0.003)
+
+
+def _coarsened(sides_px: Floats, rng: Generator) -> Floats:
+    """The longer sides at which objects are seen, some of them through a coarser sensor."""
+    coarser = viewing.log_uniforms(_COARSEST_PX, sides_px.clip(max=CROP_PX / CONTEXT), len(sides_px), rng)
+    return np.where(rng.random(len(sides_px)) < _COARSENED, np.minimum(coarser, sides_px), sides_px)
 
 
 def _as_candidates(xyxy: Floats, rng: Generator) -> Floats:
