@@ -79,7 +79,7 @@ def test_the_tutorial_leads_from_pictures_to_a_model_on_a_map(tmp_path, monkeypa
             assert pyogrio.read_info("found.gpkg", "detections")["crs"] == UTM["crs"]
             correct_the_map(scene_boxes)
 
-    assert re.search(r"Format +YOLO, map layer\nPictures +7\n", outputs[-2])
+    assert re.search(r"Format +YOLO, map layer\nPictures +7\n", outputs[-3])
     assert "labelled, test" in outputs[3]
     first, second = (open_model(Path(run)).card for run in ("run", "run2"))
     assert first.class_names == second.class_names == ("jet",)
