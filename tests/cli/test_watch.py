@@ -186,4 +186,5 @@ def test_what_came_from_standard_input_still_plays_after(tmp_path, model, ending
         assert b"Traceback" not in watching.stderr.read()
     assert [found["track"] for found in lines[-1]["detections"]].count(None) == 0
     safe_s = lines[-1]["time"] if ending == signal.SIGINT else lines[-4]["time"] - 0.3
-    assert read_video(tmp_path / "a.mp4")[-1][0] >= safe_s - 0.001
+    # The recording starts at the first frame that was analysed, which on a busy machine is not the first.
+    assert read_video(tmp_path / "a.mp4")[-1][0] >= safe_s - lines[0]["time"] - 0.001
