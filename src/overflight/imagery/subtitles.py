@@ -14,8 +14,8 @@ def subtitles_in(address: Address) -> list[tuple[float, str]]:
         tracks = [s for s in container.streams.subtitles if s.codec_context and s.name == "mov_text"]
         if not tracks:
             return []
-        # Without this, which PyAV 14 lacks, every frame is read from the card on the way.
-        for stream in container.streams if hasattr(av.stream, "Discard") else ():
+        # Without this, every frame is read from the card on the way.
+        for stream in container.streams:
             if stream is not tracks[0]:
                 stream.discard = av.stream.Discard.all
         for packet in container.demux(tracks[0]):

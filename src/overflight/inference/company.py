@@ -18,9 +18,9 @@ def in_company(xyxy: Floats, class_ids: Ints, leaders: Ints, company: Company) -
     (x, y), sides = centres(xyxy).T, longer_sides(xyxy)
     reaches = company.reach * sides[leaders]
     accompanied = np.zeros(len(xyxy), np.bool_)
-    # In strips from left to right, as comparing all boxes would take n² steps.
     least, greatest = sides[leaders].min(initial=np.inf), sides[leaders].max(initial=0)
     order = np.flatnonzero((sides > least / company.size_ratio) & (sides < greatest * company.size_ratio))
+    # In strips from left to right, as comparing all boxes would take n² steps.
     order = order[np.argsort(x[order])]
     for start in range(0, len(order), _ROWS_AT_ONCE):
         rows = order[start : start + _ROWS_AT_ONCE]

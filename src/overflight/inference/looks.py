@@ -90,9 +90,8 @@ def second_look(network: Runner, look: SecondLook, pyramid: Pyramid, first: Cand
     leaders = np.arange(len(scores), len(both.xyxy))
     is_weak &= in_company(both.xyxy, both.scores.argmax(axis=1), leaders, look.company)[: len(scores)]
     kept = best_of(np.concatenate([strong, np.flatnonzero(is_weak)]))
-    return Candidates.joined(
-        [judged, _judged(network, look, pyramid, first.only(kept[is_weak[kept]]))], classes
-    )
+    weak = first.only(kept[is_weak[kept]])
+    return Candidates.joined([judged, _judged(network, look, pyramid, weak)], classes)
 
 
 def _judged(network: Runner, look: SecondLook, pyramid: Pyramid, first: Candidates) -> Candidates:
