@@ -28,7 +28,8 @@ def main() -> None:
     tile = torch.from_numpy(planes).permute(1, 2, 0)[None]
 
     calls = {"ours": functools.partial(detector, rgb), "eager": functools.partial(open_network(), tile)}
-    ms = {name: 1000 * seconds for name, seconds in in_turns(calls, rounds, repeats=5).items()}
+    medians = in_turns(calls, rounds, repeats=2 if options.quick else 15)
+    ms = {name: 1000 * seconds for name, seconds in medians.items()}
     peer = "the bare network in eager PyTorch"
     rows = [Row(f'`Detector("ae-yolo")` call, {SIZE} array', ms["ours"], "ms", ms["eager"], peer, times=3)]
 

@@ -14,6 +14,7 @@ from benchmarks.harness import OVERFLIGHT, Row, in_turns, option_parser, report,
 from overflight import Classifier
 from overflight.cores import granted_cores
 from overflight.models.engines import Network
+from overflight.models.model_file import open_model
 
 PEER, PEER_PX, SIDE_PX = "mobilenetv3_small_100", 224, 256
 
@@ -60,11 +61,9 @@ def call_rows(model: str, rgb: np.ndarray, threads: int, rounds: int) -> list[Ro
 
 def bare_run(model: str, files: list[Path]) -> None:
     """Decode, shrink and run, on every core, with no check and no output."""
-    classifier = Classifier(model)
-    network, size = (
-        Network(classifier.model.graph("classifier"), side_by_side=True),
-        (classifier.input_px,) * 2,
-    )
+    opened = open_model(model)
+    size = (opened.card.classifying.input_px,) * 2
+    network = Network(opened.graph("classifier"), side_by_side=True, only_shapes={"pictures": [1, *size, 3]})
 
     def run(share: list[Path]) -> None:
         for file in share:

@@ -62,12 +62,12 @@ def started(folder: Path, workspace: Path) -> Iterator[Server]:
 class Caller:
     """One kept connection and one ready request, so that the clients take little from the server's cores."""
 
-    def __init__(self, server: Server, file: Path | None = None) -> None:
+    def __init__(self, server: Server, file: Path | None = None, task: str = "detect") -> None:
         self._connection = http.client.HTTPConnection("127.0.0.1", server.port)
         self._request: tuple = ("GET", "/api/health")
         if file:
             form = httpx.Request("POST", "http://127.0.0.1", files={"file": (file.name, file.read_bytes())})
-            self._request = ("POST", "/api/detect", form.read(), dict(form.headers))
+            self._request = ("POST", f"/api/{task}", form.read(), dict(form.headers))
 
     def __call__(self) -> int:
         self._connection.request(*self._request)

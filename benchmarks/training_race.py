@@ -1,5 +1,6 @@
 """Train from scratch on the same pictures and cores: Overflight for 5 minutes, YOLO26n for 50."""
 
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ TESTED_ON = ("rsod", "gdit")
 TILE_PX, MARGIN_PX = 320, 48
 SHARE_OF_EMPTY_TILES_KEPT = 0.1
 LEAST_SHARE_IN_TILE = 0.4
+LAST_PEER = peers.HOME / "race"
 
 
 def write_tiles(folder: Path, split: str, samples: Sequence[Sample]) -> None:
@@ -47,7 +49,8 @@ def tested_sets(data: Path) -> dict[str, Dataset]:
     return {name: load_datasets([data / "planes" / name]) for name in TESTED_ON}
 
 
-def peer_ap50s(folder: Path, data: Path, minutes: float, limit: int | None) -> dict[str, float]:
+def train_peer(folder: Path, data: Path, minutes: float, limit: int | None) -> None:
+    """Leaves its predictions for each test set in `folder`."""
     for split in ("train", "val"):
         samples = [one for name in TRAINED_ON for one in ground.airplanes(data, name, split)[:limit]]
         write_tiles(folder, split, samples)
@@ -57,18 +60,28 @@ def peer_ap50s(folder: Path, data: Path, minutes: float, limit: int | None) -> d
         (folder / f"{name}.txt").write_text("\n".join(paths))
     command = peers.script("train.py", folder, TILE_PX, minutes)
     subprocess.run(command, env=peers.ENVIRONMENT | {"YOLO_VERBOSE": "1"}, check=True)
-    return {
-        name: evaluate_predictions(dataset, folder / f"{name}.json", split="test").scores.ap50
-        for name, dataset in tested_sets(data).items()
-    }
 
 
 def main() -> None:
-    options = option_parser(__doc__).parse_args()
+    parser = option_parser(__doc__)
+    parser.add_argument("--same-peer", action="store_true", help="score the peer's last full run again")
+    options = parser.parse_args()
+    if options.same_peer and not LAST_PEER.is_dir():
+        parser.error("the peer has had no full run here")
     minutes, peer_minutes = (0.1, 0.1) if options.quick else (5, 50)
     planes = options.data / "planes"
     with tempfile.TemporaryDirectory() as folder:
-        theirs = peer_ap50s(Path(folder, "peer"), options.data, peer_minutes, 2 if options.quick else None)
+        peer = LAST_PEER if options.same_peer else Path(folder, "peer")
+        if not options.same_peer:
+            train_peer(peer, options.data, peer_minutes, 2 if options.quick else None)
+        if not options.same_peer and not options.quick:
+            LAST_PEER.mkdir(exist_ok=True)
+            for name in TESTED_ON:
+                shutil.copy(peer / f"{name}.json", LAST_PEER)
+        theirs = {
+            name: evaluate_predictions(dataset, peer / f"{name}.json", split="test").scores.ap50
+            for name, dataset in tested_sets(options.data).items()
+        }
         run = Path(folder, "ours")
         cost = run_command(
             OVERFLIGHT, "train", *(planes / name for name in TRAINED_ON), "--out", run, "--minutes", minutes

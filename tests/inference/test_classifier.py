@@ -77,7 +77,7 @@ def test_threads_may_share_one(classify):
 
 @pytest.mark.parametrize("min_score", [-0.1, 50, float("nan")])
 def test_a_threshold_that_is_no_share_is_refused(model, min_score):
-    with pytest.raises(UsageError, match="from 0 to 1"):
+    with pytest.raises(UsageError, match="between 0 and 1"):
         Classifier(model, min_score=min_score)
 
 

@@ -59,6 +59,11 @@ def test_another_seed_gives_other_weights(data, unbroken, tmp_path):
     assert not same(unbroken, fitted(data, tmp_path, seed=1))
 
 
+def test_batches_too_small_to_hold_a_mistake_still_train(data, unbroken, tmp_path):
+    weights = fitted(data, tmp_path, settings={**QUICK, "batch_size": 1, "second_batch_size": 2})
+    assert all(weights[name].isfinite().all() for name in unbroken)
+
+
 def test_changed_options_or_labels_get_a_checkpoint_of_their_own(data, tmp_path):
     relabelled = write_shapes(tmp_path / "relabelled", val=1)
     (relabelled / "labels/train/0.txt").write_text("0 0.5 0.5 0.2 0.2")
@@ -111,6 +116,9 @@ def test_a_pickle_is_never_opened_as_weights(tmp_path):
     [
         ({"settings": {"learning_rte": 1}}, "no setting 'learning_rte'"),
         ({"settings": {"batch_size": 0}}, "batch_size"),
+        ({"settings": {"first_share": 0}}, "first_share"),
+        ({"settings": {"size_m": [90, 5]}}, "size_m takes the least size"),
+        ({"architecture": "ae-yolo", "settings": {"box_px": [80, 8]}}, "box_px takes the least size"),
         ({"recipe": "secret"}, "no recipe 'secret'"),
         ({"architecture": "resnet18"}, "is no detector"),
         ({"device": "coreml"}, "cpu or cuda"),

@@ -6,6 +6,7 @@ import typer
 
 from overflight.cli import drone_options, options, raster_options
 from overflight.cli.batch import run_batch
+from overflight.models.defaults import DEFAULT_CLASSIFIER
 
 Top = Annotated[int, typer.Option("--top", metavar="K", min=1, help="List the K likeliest classes.")]
 
@@ -13,7 +14,7 @@ Top = Annotated[int, typer.Option("--top", metavar="K", min=1, help="List the K 
 def classify(
     sources: options.Sources,
     out: options.Out = None,
-    model: options.Model = "scenes",
+    model: options.Model = DEFAULT_CLASSIFIER,
     min_score: options.MinScore = None,
     top: Top = 1,
     gsd: options.Gsd = None,

@@ -2,12 +2,13 @@
 
 from overflight.cli import drone_options, options, raster_options
 from overflight.cli.batch import run_batch
+from overflight.models.defaults import DEFAULT_DETECTOR
 
 
 def detect(
     sources: options.Sources,
     out: options.Out = None,
-    model: options.Model = "airplanes",
+    model: options.Model = DEFAULT_DETECTOR,
     min_score: options.MinScore = None,
     gsd: options.Gsd = None,
     bands: raster_options.Bands = None,

@@ -10,6 +10,7 @@ import typer
 from overflight.cli import options, raster_options
 from overflight.cli.progress import say, shown_progress
 from overflight.errors import InputError, UsageError
+from overflight.models.defaults import DEFAULT_DETECTOR
 
 
 def inspect(
@@ -26,7 +27,7 @@ def inspect(
     ] = 0,
     model: Annotated[
         str, typer.Option(metavar="NAME_OR_FILE", help="Say what this model would do with a picture.")
-    ] = "airplanes",
+    ] = DEFAULT_DETECTOR,
     gsd: options.Gsd = None,
     bands: raster_options.Bands = None,
     date: raster_options.Date = None,

@@ -5,9 +5,9 @@ import os
 
 import numpy as np
 
-from overflight.errors import UsageError
 from overflight.geometry import Window
 from overflight.imagery.opening import Source, open_picture
+from overflight.models.defaults import DEFAULT_CLASSIFIER
 from overflight.models.engines import Network
 from overflight.models.model_file import Model, open_model
 from overflight.picture import Picture
@@ -33,7 +33,7 @@ class Classifier:
 
     def __init__(
         self,
-        model: str | os.PathLike[str] | Model = "scenes",
+        model: str | os.PathLike[str] | Model = DEFAULT_CLASSIFIER,
         *,
         min_score: float | None = None,
         threads: int | None = None,
@@ -44,12 +44,16 @@ class Classifier:
         self.model = open_model(model).require("classify")
         self.card = self.model.card
         assert self.card.classifying is not None
-        self.min_score = self.card.min_score if min_score is None else min_score
-        if not 0 <= self.min_score <= 1:
-            raise UsageError(f"the minimum score must be from 0 to 1, not {min_score}")
+        self.min_score = self.model.min_score_or_own(min_score)
         self.input_px = self.card.classifying.input_px
         self._classes = self.card.class_names
-        self._network = Network(self.model.graph("classifier"), threads, device, side_by_side=side_by_side)
+        self._network = Network(
+            self.model.graph("classifier"),
+            threads,
+            device,
+            side_by_side=side_by_side,
+            only_shapes={"pictures": [1, self.input_px, self.input_px, 3]},
+        )
 
     def __call__(self, source: Source) -> Scene:
         """The scene of a file, an open picture or an H×W×3 uint8 RGB array, of any size and shape."""

@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 
 from overflight.detections import Detections
-from overflight.errors import UsageError
 from overflight.geometry import Rgb, Window
 from overflight.imagery.opening import open_picture
 from overflight.inference.search import Progress, Search
+from overflight.models.defaults import DEFAULT_DETECTOR
 from overflight.models.engines import Network
 from overflight.models.model_file import Model, open_model
 from overflight.picture import Picture
@@ -22,22 +22,19 @@ class Detector(Search):
 
     def __init__(
         self,
-        model: str | os.PathLike[str] | Model = "airplanes",
+        model: str | os.PathLike[str] | Model = DEFAULT_DETECTOR,
         *,
         min_score: float | None = None,
         threads: int | None = None,
         device: str = "cpu",
         side_by_side: bool = False,
     ) -> None:
-        if min_score is not None and not 0 <= min_score <= 1:
-            raise UsageError(f"min_score must be between 0 and 1, not {min_score}")
         self.model = open_model(model).require("detect")
-        card = self.model.card
+        card, min_score = self.model.card, self.model.min_score_or_own(min_score)
         networks = {
             part: Network(graph, threads, device, side_by_side=side_by_side)
             for part, graph in self.model.graphs.items()
         }
-        min_score = card.min_score if min_score is None else min_score
         super().__init__(
             card, networks["first"], networks.get("second"), min_score, networks["first"].threads
         )

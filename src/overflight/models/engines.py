@@ -16,6 +16,7 @@ from overflight.cores import granted_cores
 from overflight.errors import OverflightError, UsageError, require_extra
 
 Arrays = tuple[NDArray[Any], ...]
+Shapes = Mapping[str, list[int]]
 Runner = Callable[..., Arrays]
 """Takes a graph's inputs by name, and returns its outputs in order."""
 
@@ -36,7 +37,8 @@ class Network:
     """A graph that is ready to run. Threads may share it, and together use no more than `threads` cores.
 
     Calls take turns, each with all the cores. With `side_by_side`, each has one core and none waits for
-    another, which gets more done when there are as many callers as cores.
+    another, which gets more done when there are as many callers as cores. `only_shapes` gives each input's
+    shape where it never changes, which saves compiling the graph twice.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class Network:
         device: str = "cpu",
         engine: str | None = None,
         side_by_side: bool = False,
+        only_shapes: Shapes | None = None,
     ) -> None:
         if threads is not None and threads < 1:
             raise UsageError(f"threads must be at least 1, not {threads}")
@@ -54,7 +57,11 @@ class Network:
         self.threads = min(threads or granted_cores(), granted_cores())
         self.engine = engine or engine_for(device)
         lanes = self.threads if side_by_side and device == "cpu" else 1
-        runner = _OpenVino if self.engine == "openvino" else _OnnxRuntime
+        runner: Callable[..., Any] = (
+            functools.partial(_OpenVino, only_shapes=only_shapes)
+            if self.engine == "openvino"
+            else _OnnxRuntime
+        )
         self._new_runner = functools.partial(runner, graph, self.threads // lanes, device)
         self._idle = [self._new_runner()]
         # As a semaphore: that of `threading` is written in Python, and slows a batch of small pictures.
@@ -106,7 +113,7 @@ class _OpenVino:
     # Each keeps working memory of its own, several times the size of its input.
     _MAX_FIXED_INPUT_BYTES = 27_000_000
 
-    def __init__(self, graph: bytes, threads: int, device: str) -> None:
+    def __init__(self, graph: bytes, threads: int, device: str, only_shapes: Shapes | None) -> None:
         if not importlib.util.find_spec("openvino"):
             raise UsageError("OpenVINO is not installed: run pip install openvino")
         import openvino
@@ -123,6 +130,8 @@ class _OpenVino:
             raise OverflightError(f"device {device}: OpenVINO finds no such device, or no driver for it")
         try:
             self._model = self._core.read_model(graph)
+            if only_shapes:
+                self._model.reshape(dict(only_shapes))
             self._free = self._compiled(self._model)
         except RuntimeError as error:
             raise OverflightError(f"OpenVINO cannot run this model: {_last_line(error)}") from error

@@ -15,13 +15,14 @@ from google.protobuf.message import DecodeError
 from overflight.errors import InputError, UsageError
 from overflight.files import written_whole
 from overflight.models.card import FORMAT_VERSION, Card, Task
+from overflight.models.defaults import DEFAULT_CLASSIFIER, DEFAULT_DETECTOR
 from overflight.models.onnx_graphs import cut_out, parsed, refers_to_other_files
 
 if TYPE_CHECKING:
     import onnx
 
 BUNDLED = Path(__file__).with_name("bundled")
-DEFAULT_MODELS: dict[Task, str] = {"detect": "airplanes", "classify": "scenes"}
+DEFAULT_MODELS: dict[Task, str] = {"detect": DEFAULT_DETECTOR, "classify": DEFAULT_CLASSIFIER}
 MAX_MODEL_BYTES = 1 << 30
 
 Part = Literal["first", "second", "classifier"]
@@ -58,6 +59,11 @@ class Model:
                 f" use it with `overflight {self.card.task}`"
             )
         return self
+
+    def min_score_or_own(self, min_score: float | None) -> float:
+        if min_score is not None and not 0 <= min_score <= 1:
+            raise UsageError(f"min_score must be between 0 and 1, not {min_score}")
+        return self.card.min_score if min_score is None else min_score
 
 
 def bundled_names() -> tuple[str, ...]:

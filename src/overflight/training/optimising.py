@@ -12,6 +12,9 @@ from overflight.training.checkpoint import Tensors
 from overflight.training.recipe import Recipe
 
 _AVERAGED_SHARE = 0.03  # Of the steps so far.
+# AdamW moves every weight of a spatial gate alike, and no batch norm follows. At the full rate the gate's
+# sigmoid sticks at 1 within a few dozen steps.
+_GATE_RATE_SHARE = 0.02
 # timm orthogonalises in bfloat16 and has no setting for it. Most CPUs multiply such matrices 30 times slower.
 _ORTHOGONALISE_IN_FLOAT32 = functools.partial(muon.zeropower_via_newtonschulz, dtype=torch.float32)
 
@@ -30,7 +33,7 @@ class Optimiser:
 
     def step(self, loss: Tensor, number: int, done: float) -> None:
         for group in self._optimiser.param_groups:
-            group["lr"] = self._recipe.rate_at(done)
+            group["lr"] = self._recipe.rate_at(done) * group.get("rate_share", 1)
         self._optimiser.zero_grad()
         loss.backward()
         with mock.patch.object(muon, "zeropower_via_newtonschulz", _ORTHOGONALISE_IN_FLOAT32):
@@ -61,10 +64,18 @@ def _optimiser(parameters: list[nn.Parameter], recipe: Recipe) -> torch.optim.Op
     if recipe.optimiser == "adam":
         return torch.optim.Adam(parameters, weight_decay=recipe.weight_decay, foreach=True)
     # Muon suits wide matrices. Output layers, depthwise filters and vectors take its AdamW.
-    matrices = [one for one in parameters if one.ndim > 1 and min(one.shape[:2]) >= 8]
-    rest = [one for one in parameters if one.ndim <= 1 or min(one.shape[:2]) < 8]
+    matrices, gates, rest = [], [], []
+    for one in parameters:
+        if one.ndim > 1 and min(one.shape[:2]) >= 8:
+            matrices.append(one)
+        elif one.ndim == 4 and len(one) == 1 and one.shape[-1] > 1:
+            gates.append(one)
+        else:
+            rest.append(one)
+    adamw = {"use_fallback": True, "weight_decay": 0.0}
     groups: list[dict[str, Any]] = [
         {"params": matrices},
-        {"params": rest, "use_fallback": True, "weight_decay": 0.0},
+        {"params": rest, **adamw},
+        {"params": gates, "rate_share": _GATE_RATE_SHARE, **adamw},
     ]
     return Muon(groups, weight_decay=recipe.weight_decay, nesterov=True)

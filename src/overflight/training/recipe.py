@@ -49,6 +49,15 @@ class DetectorRecipe(Recipe, frozen=True, kw_only=True):
     """The longer sides to search for, in place of those that the labels suggest."""
     size_m: tuple[Length, Length] | None = None
 
+    def __post_init__(self) -> None:
+        self._require_rising("size_px", "size_m")
+
+    def _require_rising(self, *ranges: str) -> None:
+        """With a range the wrong way round, the model would find nothing."""
+        for name in ranges:
+            if (ends := getattr(self, name)) and ends[0] >= ends[1]:
+                raise ValueError(f"{name} takes the least size and then a greater one, not {list(ends)}")
+
 
 def with_settings(recipe: AnyRecipe, settings: Mapping[str, object]) -> AnyRecipe:
     if unknown := [name for name in settings if name not in recipe.__struct_fields__]:

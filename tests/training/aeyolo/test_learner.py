@@ -3,12 +3,13 @@ import pytest
 import torch
 
 from overflight.errors import UsageError
-from overflight.geometry import Window
+from overflight.geometry import Window, ious
 from overflight.training import run
 from overflight.training.aeyolo.network import Yolo
 from overflight.training.aeyolo.recipes import RECIPES
 from overflight.training.aeyolo.trained import open_network, spatial_maps
 from overflight.training.aeyolo.variants import VARIANTS
+from overflight.training.optimising import Optimiser
 from overflight.training.weights import write_weights
 from tests.labelled_squares import scattered, write_squares
 
@@ -72,6 +73,34 @@ def test_a_few_steps_lower_the_loss(data, tmp_path):
         optimiser.step()
         losses.append(loss.item())
     assert losses[-1] < losses[0] / 2
+
+
+@pytest.mark.parametrize("step", [0, 1])
+def test_a_mistake_in_a_mosaic_is_noted_at_its_place_on_the_ground(data, tmp_path, step):
+    """The labels stand in for mistakes, since their places are known."""
+    crops = learner_for(data, tmp_path)._inputs
+    inputs = crops.batch(np.random.default_rng(0), step)
+    scores, xyxy = np.zeros((len(inputs), 500)), np.zeros((len(inputs), 500, 4))
+    for row, one in enumerate(inputs):
+        scores[row, : len(one.xyxy)], xyxy[row, : len(one.xyxy)] = ~one.ignored, one.xyxy
+    crops.note(scores, xyxy)
+
+    (count,) = crops.mistakes.count
+    assert 15 < count <= 32
+    for patch_id, box in zip(crops.mistakes.patch_ids[:count], crops.mistakes.xyxy, strict=False):
+        assert ious(box[None], crops._ground.patches[patch_id].xyxy).max() > 0.5
+
+
+def test_the_spatial_gates_stay_responsive_through_the_first_steps(data, tmp_path):
+    learner = learner_for(data, tmp_path, batch_size=4, input_px=64)
+    (stage,) = learner.stages()
+    optimiser = Optimiser(learner.network, learner.setup.recipe)
+    for step in range(40):
+        batch = stage.batch(np.random.default_rng(step), 0)
+        optimiser.step(stage.loss(*map(torch.from_numpy, batch)), step, 0.1)
+
+    for weights in spatial_maps(learner.network.eval(), batch[0][0]):
+        assert 0.1 < weights.mean() < 0.9
 
 
 def test_weights_for_other_classes_keep_their_backbone_and_get_new_anchors(data, tmp_path):

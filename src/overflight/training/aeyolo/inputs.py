@@ -8,11 +8,12 @@ import numpy as np
 from numpy.random import Generator
 
 from overflight.evaluation.paper_protocol import GREY
-from overflight.geometry import Floats, Ints, Mask, Rgb, Window, longer_sides, sizes
+from overflight.geometry import Floats, Ints, Mask, Rgb, Window, centres, longer_sides, sizes
 from overflight.training.aeyolo.network import STRIDE_PX
 from overflight.training.aeyolo.recipes import YoloRecipe
 from overflight.training.detection import views as viewing
 from overflight.training.detection.ground import Ground
+from overflight.training.detection.mistakes import LEAST_MISTAKE, Mistakes
 from overflight.training.detection.views import Places, Views
 from overflight.training.photometric import through_another_sensor
 
@@ -65,32 +66,55 @@ class Crops:
     def __init__(self, ground: Ground, recipe: YoloRecipe, classes: int) -> None:
         self._ground, self._recipe, self._keep_colours = ground, recipe, classes > 1
         self.an_epoch = ground.object_count / _AT_OBJECTS
+        self.mistakes = Mistakes()
 
     def box_sizes(self, rng: Generator) -> Floats:
-        views = self._views(_CROPS_TO_MEASURE, rng)
+        views = self._turned(self._fresh_places(_CROPS_TO_MEASURE, rng), rng)
         labels = [viewing.labels_of(self._ground, views, index) for index in range(_CROPS_TO_MEASURE)]
         xyxy = np.concatenate([one.xyxy[~one.ignored] for one in labels])
         return sizes(xyxy[~self._too_small(xyxy)])
 
     def batch(self, rng: Generator, step: int) -> list[Input]:
         count, crop_px = self._recipe.batch_size, self._recipe.input_px
-        views = self._views(count, rng)
-        crops = [self._crop(views, int(index), rng) for index in rng.permutation(count)]
-        side = self._recipe.mosaics[step % len(self._recipe.mosaics)]
+        wanted = int(self._recipe.mistakes * count)
+        again = self.mistakes.places(wanted, self._ground.shift.patch_ids, crop_px, rng)
+        self._fresh_count = count - len(again.zooms)
+        self._views = self._turned(Places.joined(self._fresh_places(self._fresh_count, rng), again), rng)
+        self._order = rng.permutation(count)
+        crops = [self._crop(self._views, int(index), rng) for index in self._order]
+        side = self._side = self._recipe.mosaics[step % len(self._recipe.mosaics)]
         corners = [(column * crop_px, row * crop_px) for row, column in np.ndindex(side, side)]
         return [
             mosaic(side * crop_px, [(crop, *at) for crop, at in zip(crops[start:], corners, strict=False)])
             for start in range(0, count, side**2)
         ]
 
-    def _views(self, count: int, rng: Generator) -> Views:
+    def note(self, stray_scores: Floats, xyxy: Floats) -> None:
+        """Keep each crop's surest mistake, from the last batch's (N, P) scores that should have been 0."""
+        input_ids, rows = np.nonzero(stray_scores > LEAST_MISTAKE)
+        surest = np.argsort(-stray_scores[input_ids, rows])
+        input_ids, rows = input_ids[surest], rows[surest]
+        boxes, crop_px = xyxy[input_ids, rows], self._recipe.input_px
+        cells = (centres(boxes) // crop_px).astype(np.intp).clip(0, self._side - 1)
+        slots = (input_ids * self._side + cells[:, 1]) * self._side + cells[:, 0]
+        kept = np.unique(slots, return_index=True)[1]
+        # A mistake that was shown again is not noted again, or a few would crowd out the rest.
+        kept = kept[np.isin(slots[kept], np.flatnonzero(self._order < self._fresh_count))]
+        in_crops = boxes[kept] - np.tile(cells[kept] * crop_px, 2)
+        self.mistakes.add(
+            self._views, self._order[slots[kept]], in_crops, stray_scores[input_ids, rows][kept]
+        )
+
+    def _fresh_places(self, count: int, rng: Generator) -> Places:
         crop_px, (least_px, greatest_px) = self._recipe.input_px, self._recipe.box_px
         at_objects = max(1, round(_AT_OBJECTS * count))
-        places = Places.joined(
+        return Places.joined(
             viewing.at_objects(self._ground, at_objects, crop_px, (1.25 * least_px, 1.1 * greatest_px), rng),
             viewing.anywhere(self._ground, count - at_objects, crop_px, rng),
         )
-        return viewing.turned(places, crop_px, rng.random(count) < _OBLIQUE, rng)
+
+    def _turned(self, places: Places, rng: Generator) -> Views:
+        return viewing.turned(places, self._recipe.input_px, rng.random(len(places.zooms)) < _OBLIQUE, rng)
 
     def _crop(self, views: Views, index: int, rng: Generator) -> Input:
         crop = _viewed(self._ground, views, index)

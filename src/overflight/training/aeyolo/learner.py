@@ -20,7 +20,7 @@ from overflight.models.card import Card, Detecting, Provenance, Tiling
 from overflight.models.model_file import Part
 from overflight.training.aeyolo.anchors import kmeans_anchors
 from overflight.training.aeyolo.inputs import Crops, Pictures
-from overflight.training.aeyolo.loss import Targets, target_arrays, yolo_loss
+from overflight.training.aeyolo.loss import Targets, stray_scores, target_arrays, yolo_loss
 from overflight.training.aeyolo.network import STRIDE_PX, Yolo
 from overflight.training.aeyolo.recipes import RECIPES, YoloRecipe
 from overflight.training.aeyolo.variants import VARIANTS
@@ -56,6 +56,7 @@ class YoloLearner(Learner):
         self._inputs: Crops | Pictures
         if recipe.inputs == "crops":
             self._inputs = Crops(self._ground, recipe, classes)
+            self.memory = self._inputs.mistakes.arrays()
             self.network.expect_few_objects()
         else:
             self._inputs = Pictures(self._ground, recipe, setup.seed)
@@ -72,6 +73,7 @@ class YoloLearner(Learner):
         recipe = self.setup.recipe
         method = (
             f"Batches of {recipe.batch_size} {recipe.inputs} of {recipe.input_px} px, the {recipe.loss} loss"
+            f"{', its own mistakes as negatives' if recipe.mistakes else ''}"
             f" and {recipe.optimiser.capitalize()}:"
         )
         return structs.replace(
@@ -112,8 +114,12 @@ class YoloLearner(Learner):
         targets = target_arrays(inputs, anchors, self.network.strides, dense=self._dense)
         return [np.stack([one.rgb for one in inputs]), *targets]
 
-    def _loss(self, pictures: Tensor, *targets: Tensor) -> Tensor:
-        return yolo_loss(self.network.predict(pictures), Targets(*targets), dense=self._dense)
+    def _loss(self, pictures: Tensor, *fields: Tensor) -> Tensor:
+        predicted, targets = self.network.predict(pictures), Targets(*fields)
+        if isinstance(self._inputs, Crops) and self.setup.recipe.mistakes:
+            strays = stray_scores(predicted, targets)
+            self._inputs.note(strays.cpu().numpy(), predicted.xyxy.detach().cpu().numpy())
+        return yolo_loss(predicted, targets, dense=self._dense)
 
     def _ap50(self) -> float:
         if self.setup.recipe.protocol == "paper":

@@ -17,6 +17,7 @@ from overflight.training.aeyolo.network import Predictions
 
 _IGNORE_IOU = 0.5
 _DENSE_ANCHOR_IOU = 0.5
+_STRAY_IOU = 0.2
 _ESTIMATED_BOX_WEIGHT = 0.3
 
 
@@ -74,6 +75,14 @@ def yolo_loss(predicted: Predictions, targets: Targets, *, dense: bool) -> Tenso
         near = torch.nonzero((overlaps > _IGNORE_IOU) & ~is_positive & ~on_ignored, as_tuple=True)
         total = total + _box_and_class_terms(predicted, targets, near, nearest[near]).mul(chances[near]).sum()
     return total / max(len(targets.owners), 1)
+
+
+@torch.no_grad()
+def stray_scores(predicted: Predictions, targets: Targets) -> Tensor:
+    """(N, P) the objectness of predictions on ground that is known to be bare, and 0 for the others."""
+    overlaps, _, on_ignored = _nearest_labels(predicted.xyxy, targets)
+    is_bare = (overlaps < _STRAY_IOU) & ~on_ignored & targets.fully_labelled[:, None]
+    return predicted.objectness.sigmoid() * is_bare
 
 
 def _box_and_class_terms(

@@ -16,10 +16,16 @@ class YoloRecipe(DetectorRecipe, frozen=True, kw_only=True):
     """How many crops lie along a mosaic's side. Batches take these in turn."""
     box_px: tuple[Length, Length] = (8, 80)
     """The longer sides that one level of the search must find. Crops are zoomed to show these."""
+    mistakes: Annotated[float, Meta(ge=0, le=0.5)] = 0.2
+    """The share of the crops that show again where the network saw an object and there was none."""
     loss: Literal["dense", "paper"] = "dense"
     """`dense` gives a box every anchor that fits it, and teaches the predictions that the paper ignores."""
     protocol: Literal["default", "paper"] = "default"
     """How `val` is scored during the run."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_rising("box_px")
 
 
 RECIPES = {
@@ -37,6 +43,7 @@ RECIPES = {
         min_score=0.5,
         inputs="pictures",
         input_px=512,
+        mistakes=0,
         box_px=(8, 256),
         loss="paper",
         protocol="paper",
@@ -52,6 +59,7 @@ RECIPES = {
         min_score=0.5,
         input_px=72,
         mosaics=(4,),
+        mistakes=0,
         box_px=(8, 60),
         loss="paper",
         protocol="paper",

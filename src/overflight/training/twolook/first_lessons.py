@@ -12,9 +12,9 @@ from torch.nn import functional
 from overflight.geometry import Floats, centres, longer_sides, sizes
 from overflight.training.detection import views as viewing
 from overflight.training.detection.ground import Ground
+from overflight.training.detection.mistakes import Mistakes
 from overflight.training.detection.views import Labels, Places
 from overflight.training.photometric import through_another_sensor
-from overflight.training.twolook.mistakes import Mistakes
 from overflight.training.twolook.networks import STRIDE_PX, FirstLook
 from overflight.training.twolook.overlap import iou_and_giou
 from overflight.training.twolook.scouting import LIKELY_UNLABELLED, Scout
@@ -27,7 +27,7 @@ _SHOWN_PX = (10.0, 100.0)
 _LEARNED_PX, _TOO_LARGE_PX = (6.0, 112.0), 150.0
 _ENLARGED_PX = (110.0, 320.0)
 _AT_OBJECTS, _AT_ENLARGED, _AT_MISTAKES, _OBLIQUE = 0.5, 0.06, 0.2, 0.35
-_MISTAKES_A_STEP, _RECENT_MISTAKES = 24, 20_000
+_MISTAKES_A_STEP = 24
 
 
 class FirstLessons:
@@ -39,20 +39,16 @@ class FirstLessons:
     def batch(self, rng: Generator, step: int) -> list[NDArray[Any]]:
         ground = self._ground
         ground.go_to(step)
-        rows = self._mistakes.draw(
-            round(_AT_MISTAKES * self._size), ground.shift.patch_ids, rng, _RECENT_MISTAKES
-        )
-        zooms = self._mistakes.zooms[rows] * np.exp(rng.normal(0, 0.12, len(rows)))
-        offsets = rng.uniform(-0.25, 0.25, (len(rows), 2)) * VIEW_PX / zooms[:, None]
+        again = self._mistakes.places(round(_AT_MISTAKES * self._size), ground.shift.patch_ids, VIEW_PX, rng)
+        self._fresh_count = self._size - len(again.zooms)
         at_objects, enlarged = max(1, round(_AT_OBJECTS * self._size)), round(_AT_ENLARGED * self._size)
         places = Places.joined(
             viewing.at_objects(ground, at_objects, VIEW_PX, _SHOWN_PX, rng),
             viewing.at_objects(ground, enlarged, VIEW_PX, _ENLARGED_PX, rng),
-            viewing.anywhere(ground, self._size - at_objects - enlarged - len(rows), VIEW_PX, rng),
-            Places(self._mistakes.patch_ids[rows], centres(self._mistakes.xyxy[rows]) + offsets, zooms),
+            viewing.anywhere(ground, self._fresh_count - at_objects - enlarged, VIEW_PX, rng),
+            again,
         )
-        views = viewing.turned(places, VIEW_PX, rng.random(self._size) < _OBLIQUE, rng)
-        self._views, self._fresh_count = views, self._size - len(rows)
+        views = self._views = viewing.turned(places, VIEW_PX, rng.random(self._size) < _OBLIQUE, rng)
         tiles = [
             through_another_sensor(
                 viewing.pixels_of(ground, views, index), rng, keep_colours=self._classes > 1

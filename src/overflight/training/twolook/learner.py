@@ -1,10 +1,11 @@
 """Train both looks in one run: the first, then the second on the first's mistakes."""
 
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import onnx
 import torch
+from msgspec import Meta
 from msgspec.structs import replace
 from numpy.random import Generator
 
@@ -16,6 +17,7 @@ from overflight.models.model_file import Model, Part
 from overflight.training.counting import mac_count, parameter_count
 from overflight.training.detection.facts import class_facts, gathers
 from overflight.training.detection.ground import Ground
+from overflight.training.detection.mistakes import Mistakes
 from overflight.training.detection.validation import Validation
 from overflight.training.graphs import traced
 from overflight.training.learner import Learner, Setup, Stage
@@ -23,7 +25,6 @@ from overflight.training.precision import as_runner
 from overflight.training.quantising import Feed
 from overflight.training.recipe import Budget, Count, DetectorRecipe
 from overflight.training.twolook.first_lessons import BOX_PX, FirstLessons
-from overflight.training.twolook.mistakes import Mistakes
 from overflight.training.twolook.networks import CONTEXT, CROP_PX, TwoLooks
 from overflight.training.twolook.second_lessons import SecondLessons
 from overflight.training.twolook.turning import unfolded
@@ -38,7 +39,7 @@ _CALIBRATION_BATCHES = 8
 
 
 class TwoLookRecipe(DetectorRecipe, frozen=True, kw_only=True):
-    first_share: Share = 0.55
+    first_share: Annotated[float, Meta(gt=0, lt=1)] = 0.55
     """The first look's share of the budget."""
     second_batch_size: Count = 128
     candidate_score: Share | None = None

@@ -6,18 +6,16 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
-from overflight.geometry import sizes
 from overflight.training.detection import views as viewing
 from overflight.training.detection.ground import Ground
+from overflight.training.detection.mistakes import LEAST_MISTAKE, Mistakes
 from overflight.training.detection.views import Views
 from overflight.training.photometric import through_another_sensor
 from overflight.training.precision import as_tensor, mixed_precision
-from overflight.training.twolook.mistakes import Mistakes
 from overflight.training.twolook.networks import STRIDE_PX, FirstLook
 
 LIKELY_UNLABELLED = 0.5
 """Beside labelled objects, a first look's "mistake" this sure is often an object that nobody labelled."""
-_LEAST_SCORE = 0.05
 _EXPLORED_VIEWS, _EXPLORED_PX, _EXPLORED_MISTAKES = 6, 192, 10
 
 
@@ -45,11 +43,7 @@ class Scout:
         maps = stray_scores.unflatten(1, (views.side_px // STRIDE_PX, -1))
         peaks = (maps * (maps == functional.max_pool2d(maps, 3, 1, 1))).flatten(1).cpu().numpy()
         peaks = peaks * (self._is_empty[views.patch_ids[: len(peaks)], None] | (peaks < LIKELY_UNLABELLED))
-        indices, cells = np.nonzero(peaks > _LEAST_SCORE)
+        indices, cells = np.nonzero(peaks > LEAST_MISTAKE)
         surest = np.argsort(-peaks[indices, cells])[:most]
         indices, cells = indices[surest], cells[surest]
-        xyxy, to_patch = boxes.cpu().numpy()[indices, cells], views.to_patch[indices]
-        sound = sizes(xyxy).min(axis=1) > 2
-        zooms = np.abs(np.linalg.det(to_patch[:, :, :2])) ** -0.5
-        noted = (views.patch_ids[indices], viewing.mapped(xyxy, to_patch), zooms, peaks[indices, cells] ** 2)
-        self._mistakes.add(*(values[sound] for values in noted))
+        self._mistakes.add(views, indices, boxes.cpu().numpy()[indices, cells], peaks[indices, cells])

@@ -13,10 +13,10 @@ from torch.nn import functional
 from overflight.geometry import Floats, Ints, Rgb, centres, ious, longer_sides, sizes
 from overflight.training.detection import views as viewing
 from overflight.training.detection.ground import Ground
+from overflight.training.detection.mistakes import Mistakes
 from overflight.training.detection.views import Places, Views
 from overflight.training.photometric import through_another_sensor
 from overflight.training.twolook.decoys import with_decoy
-from overflight.training.twolook.mistakes import Mistakes
 from overflight.training.twolook.networks import CONTEXT, CROP_PX, TwoLooks
 from overflight.training.twolook.overlap import iou_and_giou
 from overflight.training.twolook.scouting import Scout

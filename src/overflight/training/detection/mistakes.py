@@ -1,4 +1,4 @@
-"""Where the first look proposed what is not there. Both looks are shown these places again."""
+"""Where a network proposed what is not there. It is shown these places again."""
 
 from typing import Any
 
@@ -6,13 +6,16 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from overflight.geometry import Floats, Ints, centres, longer_sides
+from overflight.geometry import Floats, Ints, centres, longer_sides, sizes
+from overflight.training.detection.views import Places, Views, mapped
 
-_CAPACITY = 300_000
+LEAST_MISTAKE = 0.05
+"""A score on bare ground that is worth noting."""
+_CAPACITY, _RECENT = 300_000, 20_000
 
 
 class Mistakes:
-    """A ring of the latest ones. The first look's own training finds them, at no extra cost."""
+    """A ring of the latest ones. A network's own training finds them, at no extra cost."""
 
     def __init__(self) -> None:
         self.patch_ids = np.zeros(_CAPACITY, np.int32)
@@ -25,11 +28,25 @@ class Mistakes:
     def arrays(self) -> dict[str, NDArray[Any]]:
         return dict(vars(self))
 
-    def add(self, patch_ids: Ints, xyxy: Floats, zooms: Floats, urgencies: Floats) -> None:
-        rows = (self.count + np.arange(len(patch_ids))) % _CAPACITY
-        self.patch_ids[rows], self.xyxy[rows] = patch_ids, xyxy
-        self.zooms[rows], self.urgencies[rows] = zooms, urgencies
-        self.count += len(patch_ids)
+    def add(self, views: Views, view_ids: Ints, xyxy: Floats, scores: Floats) -> None:
+        """Each box is in the pixels of its view."""
+        sound = sizes(xyxy).min(axis=1) > 2
+        to_patch = views.to_patch[view_ids[sound]]
+        rows = (self.count + np.arange(len(to_patch))) % _CAPACITY
+        self.patch_ids[rows], self.xyxy[rows] = (
+            views.patch_ids[view_ids[sound]],
+            mapped(xyxy[sound], to_patch),
+        )
+        self.zooms[rows] = np.abs(np.linalg.det(to_patch[:, :, :2])) ** -0.5
+        self.urgencies[rows] = scores[sound] ** 2
+        self.count += len(rows)
+
+    def places(self, count: int, patch_ids: Ints, side_px: int, rng: Generator) -> Places:
+        """For views that show recent ones about as they were made: `count` of them, or none."""
+        rows = self.draw(count, patch_ids, rng, _RECENT)
+        zooms = self.zooms[rows] * np.exp(rng.normal(0, 0.12, len(rows)))
+        offsets = rng.uniform(-0.25, 0.25, (len(rows), 2)) * side_px / zooms[:, None]
+        return Places(self.patch_ids[rows], centres(self.xyxy[rows]) + offsets, zooms)
 
     def drop_repeats(self) -> None:
         """Of the mistakes at one place and size, only the latest is still drawn."""
@@ -47,7 +64,7 @@ class Mistakes:
         rows = self._latest(latest)
         rows = rows if len(rows) <= 40_000 else rows[rng.integers(8) :: 8]
         rows = rows[np.isin(self.patch_ids[rows], patch_ids, kind="table")]
-        if len(rows) < 4 * count:
+        if len(rows) < max(4 * count, 1):
             return rows[:0]
         reach = np.cumsum(self.urgencies[rows], dtype=np.float64)
         return rows[np.searchsorted(reach, rng.random(count) * reach[-1])]
