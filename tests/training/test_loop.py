@@ -96,7 +96,7 @@ def test_other_classes_keep_the_body_and_inherit_no_fact(data, tmp_path):
     write_weights(tmp_path / "weights.safetensors", earlier.card(), earlier.setup.recipe, earlier.network)
     blobs = write_shapes(tmp_path / "blobs", names=["blob"], seed=1)
     learner, _ = prepared(blobs, tmp_path / "next", start=str(tmp_path))
-    before, after = (one.network.first.coarse[0].weight for one in (earlier, learner))
+    before, after = (one.network.first.coarse[0][0].weight for one in (earlier, learner))
     assert torch.allclose(before, after, atol=1e-4)
     (facts,) = learner.card().classes
     assert (facts.name, facts.size_m, facts.nests) == ("blob", None, False)

@@ -16,22 +16,25 @@ _ROWS_AT_ONCE = 1024
 def in_company(xyxy: Floats, class_ids: Ints, leaders: Ints, company: Company) -> Mask:
     """Which boxes lie near one of the rows `leaders` that has their class and size, and on no other."""
     (x, y), sides = centres(xyxy).T, longer_sides(xyxy)
-    reaches = company.reach * sides[leaders]
-    accompanied = np.zeros(len(xyxy), np.bool_)
-    least, greatest = sides[leaders].min(initial=np.inf), sides[leaders].max(initial=0)
-    order = np.flatnonzero((sides > least / company.size_ratio) & (sides < greatest * company.size_ratio))
+
+    def accompanied(rows: Ints, near: Ints) -> Mask:
+        near = near[:, None]
+        lengths, own_sides = sides[near], sides[rows]
+        squares = ((x[near] - x[rows]) ** 2 + (y[near] - y[rows]) ** 2) / lengths**2
+        unlike = (own_sides >= lengths * company.size_ratio) | (own_sides <= lengths / company.size_ratio)
+        squares[unlike | (class_ids[rows] != class_ids[near]) | (rows == near)] = np.inf
+        nearest = squares.min(axis=0, initial=np.inf)
+        return np.asarray((nearest > _OWN_REACH**2) & (nearest < company.reach**2))
+
+    if len(xyxy) <= _ROWS_AT_ONCE:
+        return accompanied(np.arange(len(xyxy)), leaders)
     # In strips from left to right, as comparing all boxes would take n² steps.
-    order = order[np.argsort(x[order])]
+    found, order, reaches = np.zeros(len(xyxy), np.bool_), np.argsort(x), company.reach * sides[leaders]
     for start in range(0, len(order), _ROWS_AT_ONCE):
         rows = order[start : start + _ROWS_AT_ONCE]
-        near = leaders[(x[leaders] + reaches > x[rows[0]]) & (x[leaders] - reaches < x[rows[-1]]), None]
-        squares = ((x[near] - x[rows]) ** 2 + (y[near] - y[rows]) ** 2) / sides[near] ** 2
-        ratios = sides[rows] / sides[near]
-        alike = (ratios < company.size_ratio) & (ratios > 1 / company.size_ratio)
-        alike &= (class_ids[rows] == class_ids[near]) & (rows != near)
-        nearest = np.where(alike, squares, np.inf).min(axis=0, initial=np.inf)
-        accompanied[rows] = (nearest > _OWN_REACH**2) & (nearest < company.reach**2)
-    return accompanied
+        in_reach = (x[leaders] + reaches > x[rows[0]]) & (x[leaders] - reaches < x[rows[-1]])
+        found[rows] = accompanied(rows, leaders[in_reach])
+    return found
 
 
 def with_company_weighed(found: Detections, company: Company) -> Detections:

@@ -25,10 +25,9 @@ class Candidates(NamedTuple):
 
     @classmethod
     def joined(cls, parts: list["Candidates"], classes: int) -> "Candidates":
-        if len(parts) == 1:
-            return parts[0]
-        none = cls(np.zeros((0, 4), np.float32), np.zeros((0, classes), np.float32))
-        return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
+        if not parts:
+            return cls(np.zeros((0, 4), np.float32), np.zeros((0, classes), np.float32))
+        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def only(self, rows: np.ndarray) -> "Candidates":
         return Candidates(self.xyxy[rows], self.scores[rows])

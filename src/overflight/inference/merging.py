@@ -72,14 +72,14 @@ def _are_parts(found: Detections, solid_classes: list[int]) -> Mask:
 
     The higher score wins, so that a doubtful large box never removes a sure small one. `found` is best first.
     """
-    box_areas = areas(found.xyxy)
+    box_areas, class_ids = areas(found.xyxy), found.class_ids.tolist()
     is_part = np.zeros(len(found), np.bool_)
     for start in range(0, len(found), _ROWS_AT_ONCE):
         rows, better = slice(start, start + _ROWS_AT_ONCE), slice(0, start + _ROWS_AT_ONCE)
         shared = intersections(found.xyxy[rows], found.xyxy[better])
         nested = shared > INSIDE_SHARE * np.minimum(box_areas[rows, None], box_areas[better])
-        for row, other in zip(*np.nonzero(np.tril(nested, start - 1)), strict=True):
-            class_id = found.class_ids[start + row]
-            if class_id == found.class_ids[other] and class_id in solid_classes and not is_part[other]:
-                is_part[start + row] = True
+        rows_here, others = nested.nonzero()
+        for row, other in zip((start + rows_here).tolist(), others.tolist(), strict=True):
+            if other < row and class_ids[row] == class_ids[other] and not is_part[other]:
+                is_part[row] = class_ids[row] in solid_classes
     return is_part

@@ -53,20 +53,20 @@ class FirstLook(nn.Module):
         # The stem is a 4×4 convolution of stride 4. With four pixels side by side as 12 channels, INT8
         # kernels take the picture as it lies in memory.
         self.fine = nn.Sequential(_layer(12, 16, (4, 1), (4, 1), 0), _layer(16, 32, 3, 2), _layer(32, 32, 3))
-        self.coarse = _layer(32, 48, 3, 2)
-        self.residual = nn.Sequential(_layer(48, 48, 3), _layer(48, 48, 3)[:2])
-        self.narrow = _layer(48, 32, 1, padding=0)
-        self.mix = _layer(32, 32, 1, padding=0)
-        self.score = _output(32, classes, bias=-4.6)
-        self.box = _output(32, 4, bias=0.8)
+        self.coarse = nn.Sequential(
+            _layer(32, 48, 3, 2), _layer(48, 32, 3), _layer(32, 32, 3), _layer(32, 16, 1, padding=0)
+        )
+        self.mix = _layer(32, 16, 1, padding=0)[:2]
+        self.score = _output(16, classes, bias=-4.6)
+        self.box = _output(16, 4, bias=0.8)
 
     def raw(self, tile: Tensor) -> tuple[Tensor, Tensor]:
         """From uint8 (N, H, W, 3): (N, cells, classes) logits, and (N, cells, 4) boxes in pixels."""
         count, height, width, _ = tile.shape
         fine = self.fine(unit_pixels(tile.reshape(count, height, width // 4, 12)))
-        coarse = self.coarse(fine)
-        coarse = self.narrow(functional.relu(coarse + self.residual(coarse)))
-        features = self.mix(fine + functional.interpolate(coarse, scale_factor=2.0))
+        features = functional.relu(
+            self.mix(fine) + functional.interpolate(self.coarse(fine), scale_factor=2.0)
+        )
         logits, reaches = (
             head(features).float().permute(0, 2, 3, 1).flatten(1, 2) for head in (self.score, self.box)
         )
