@@ -185,9 +185,11 @@ def _cells(row: Row) -> tuple[str, ...]:
     peer = "" if row.peer is None else f"{_figure(row.peer, row.unit)} ({row.peer_name})"
     ratio = "" if row.ratio is None else f"{row.ratio:.1f}×"
     target = (row.target[0], "yes" if row.target[1] else "**no**") if row.target else ("", "")
-    return row.measure, _figure(row.ours, row.unit), peer, ratio, *target
+    # A near miss must not round to its target.
+    is_near_miss = target[1] == "**no**" and target[0][2:] == _figure(row.ours, row.unit)
+    return row.measure, _figure(row.ours, row.unit, 4 if is_near_miss else 3), peer, ratio, *target
 
 
-def _figure(value: float, unit: str) -> str:
-    digits = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+def _figure(value: float, unit: str, significant: int = 3) -> str:
+    digits = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.{significant}g}"
     return f"{digits} {unit}".strip()

@@ -42,6 +42,11 @@ def test_a_topic_replaces_only_its_own_rows_and_keeps_its_hardware(page, monkeyp
     ]
 
 
+def test_a_near_miss_is_not_rounded_to_its_target(page):
+    report("accuracy", [Row("Recall", 92.984, at_least=93), Row("AP50", 93.016, at_least=93)])
+    assert "| Recall | 92.98 |  |  | ≥ 93 | **no** |\n| AP50 | 93 |" in page.read_text(encoding="utf-8")
+
+
 def test_the_page_shows_the_saved_rows(tmp_path, monkeypatch):
     committed = harness.PAGE.read_text(encoding="utf-8")
     monkeypatch.setattr(harness, "PAGE", tmp_path / "performance.md")
