@@ -118,10 +118,9 @@ def _provenance(
     origin = f"Started from earlier weights ({earlier.method})." if start else ""
     fingerprints = map(fingerprint, dataset.split("train").samples)
     names = (printable(root.resolve().name) for root in dataset.roots)
-    all_terms = list(dict.fromkeys((terms, own.terms, earlier.terms)))
     return Provenance(
         data=tuple(dict.fromkeys((*names, *own.data, *earlier.data))),
-        terms=" ".join(one for one in all_terms if one and sum(one in other for other in all_terms) == 1),
+        terms=" ".join(dict.fromkeys(filter(None, (terms, own.terms, earlier.terms)))),
         method=" ".join(filter(None, (own.method, f"{steps}, seed {learner.setup.seed}.", origin))),
         fingerprints=tuple(dict.fromkeys((*fingerprints, *earlier.fingerprints))),
     )
