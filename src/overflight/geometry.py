@@ -41,6 +41,10 @@ class Window(NamedTuple):
             self.x_min - margin_px, self.y_min - margin_px, self.x_max + margin_px, self.y_max + margin_px
         )
 
+    def snapped(self, step_px: int) -> "Window":
+        """Grown to the left and upwards, to start on a grid."""
+        return Window(self.x_min - self.x_min % step_px, self.y_min - self.y_min % step_px, *self[2:])
+
     def within(self, other: "Window") -> "Window":
         """The part that lies in `other`, which may be empty."""
         return Window(

@@ -39,11 +39,18 @@ def test_one_box_stands_for_each_object(boxes, scores, class_ids, nests, expecte
 @given(st.integers(1, 900), st.integers(1, 900), st.integers(96, 400), st.integers(0, 32))
 def test_cores_cover_an_area_once_and_fit_their_tiles(width, height, tile_px, margin_px):
     area, covered = Window(0, 0, width, height), np.zeros((height, width), int)
-    for core in cores(area, (tile_px, tile_px), margin_px, 16):
+    owned = cores(area, (tile_px, tile_px), margin_px, 16)
+    largest = owned[0].grown(margin_px).within(area)
+    for core in owned:
         covered[core.slices] += 1
         tile = core.grown(margin_px).within(area)
-        assert max(tile.width, tile.height) <= tile_px
+        assert tile.width <= largest.width <= tile_px
+        assert tile.height <= largest.height <= tile_px
     assert (covered == 1).all()
+
+
+def test_tiles_share_an_area_evenly():
+    assert [core.width for core in cores(Window(0, 0, 2176, 9), (2048, 2048), 64, 16)] == [1088, 1088]
 
 
 @given(st.floats(0.5, 6), st.floats(0, 30))

@@ -10,6 +10,8 @@ from overflight.errors import InputError, UsageError
 from overflight.geometry import Window
 from overflight.imagery.array import ArrayPicture
 from overflight.inference import search
+from overflight.models.engines import Network
+from overflight.models.model_file import open_model
 from tests.stand_ins import SIDES_PX, square_finder, squares
 
 
@@ -55,6 +57,21 @@ def test_the_same_holds_across_the_parts_of_a_large_picture(detector, scene):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(search, "_PART_PX", 256)
         assert rows(detector(rgb).xyxy) == boxes
+
+
+def test_the_margins_that_large_objects_need_are_not_searched_at_the_finest_level(tmp_path, monkeypatch):
+    monkeypatch.setattr(search, "_PART_PX", 512)
+    model = open_model(square_finder(tmp_path / "wide.onnx", tile_px=1024, size_px=(12, 150)))
+    network, tiles = Network(model.graph("first"), 1), []
+
+    def first(tile):
+        tiles.append(tile.shape[1:3])
+        return network(tile=tile)
+
+    boxes = [(448, 448, 576, 576), (504, 100, 520, 116)]
+    found = search.Search(model.card, first, None, 0.5).search(ArrayPicture(squares(1024, 1024, boxes)))
+    assert rows(found.xyxy) == boxes
+    assert sorted(tiles)[-4:] == [(576, 576)] * 4
 
 
 def test_a_network_of_fixed_size_gets_padded_tiles(tmp_path):

@@ -8,7 +8,7 @@ from overflight.geometry import Floats, Ints, Mask, Window, centres, longer_side
 from overflight.inference.company import in_company
 from overflight.inference.merging import thinned
 from overflight.inference.pyramid import Pyramid
-from overflight.inference.tiles import cores, padded
+from overflight.inference.tiles import cores, padded, tile_size
 from overflight.models.card import SecondLook, Tiling
 from overflight.models.engines import Runner
 
@@ -46,24 +46,30 @@ def first_look(
     pyramid: Pyramid,
     halvings: tuple[int, ...],
     min_score: float,
-    valid: Mask | None = None,
+    wanted: Window,
+    valid: Mask | None,
 ) -> list[Candidates]:
-    """Every box above `min_score` from each tile of each level, in pixels of the finest level."""
+    """Every box above `min_score` in or near `wanted`, from each level, in pixels of the finest."""
     found = []
     for finer, level in zip((None, *halvings), halvings, strict=False):
         rgb, factor = pyramid.level(level), 1 << level
         least_px = 0 if finer is None else _LEVEL_OVERLAP * tiling.box_px[1] * 2.0 ** (finer - level)
-        area = Window(0, 0, rgb.shape[1], rgb.shape[0])
-        for core in cores(area, (tiling.tile_px, tiling.tile_px), tiling.margin_px, tiling.stride_px):
-            window = core.grown(tiling.margin_px).within(area)
+        whole = Window(0, 0, rgb.shape[1], rgb.shape[0])
+        # A level finds only objects of its own sizes, so a fine one needs little of the ground around it.
+        area = Window(*(edge >> level for edge in wanted)).grown(tiling.margin_px)
+        area = area.snapped(tiling.stride_px).within(whole)
+        owned = cores(area, (tiling.tile_px, tiling.tile_px), tiling.margin_px, tiling.stride_px)
+        windows = [core.grown(tiling.margin_px).within(area) for core in owned]
+        size = tile_size(windows[0], tiling, shared=windows[0] != whole)
+        for core, window in zip(owned, windows, strict=True):
             if valid is not None and not valid[Window(*(edge * factor for edge in window)).slices].any():
                 continue
-            (scores,), (boxes,) = network(tile=padded(rgb[window.slices], tiling)[None])
+            (scores,), (boxes,) = network(tile=padded(rgb[window.slices], size)[None])
             rows = np.flatnonzero((scores[:, 0] if scores.shape[1] == 1 else scores.max(axis=1)) >= min_score)
             if not len(rows):
                 continue
             tile = Candidates(boxes[rows], scores[rows])
-            if core != area:
+            if core != whole:
                 tile.xyxy[:] += window[:2] * 2
                 tile = tile.only(belongs(tile.xyxy, core))
             if level:

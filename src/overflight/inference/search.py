@@ -9,7 +9,7 @@ import numpy as np
 
 from overflight.allocator import return_freed_memory
 from overflight.detections import Detections
-from overflight.geometry import Mask, Rgb, Window, centres, longer_sides
+from overflight.geometry import Window, centres, longer_sides
 from overflight.inference.company import with_company_weighed
 from overflight.inference.looks import Candidates, belongs, first_look, second_look
 from overflight.inference.merging import distinct, joined_at_seams
@@ -18,14 +18,14 @@ from overflight.inference.scales import Levels, levels, tiling_of
 from overflight.inference.tiles import cores
 from overflight.models.card import Card
 from overflight.models.engines import Runner
-from overflight.picture import Picture
+from overflight.picture import Picture, Pixels
 
 Progress = Callable[[int, int], None]
 """Is told how many parts are done, and how many there are. Raising from it stops the search."""
 
 _NEGLIGIBLE_SCORE = 0.01
 """Nothing below this is merged or reported, whatever `min_score` is."""
-_PART_PX = 3072
+_PART_PX, _GRID_PX = 3072, 64
 MAX_READERS = 4
 
 
@@ -68,13 +68,16 @@ class Search:
         """Windows that fit in memory and can be searched apart: together, the picture or `within`."""
         scales = self._levels(picture)
         margin_px = self._margin_px(scales)
-        step_px = math.ceil(256 * max(scales.shrink))
-        pitch_px = max(step_px * _PART_PX // 256, 4 * margin_px)
-        width_px = height_px = pitch_px + 2 * margin_px
+        grid_px = _grid_px(scales)
+        width_px = height_px = max(grid_px * _PART_PX // _GRID_PX, 4 * margin_px)
         if picture.in_strips:
-            width_px = picture.width
-            height_px = max(pitch_px**2 // picture.width, 2 * margin_px, step_px) + 2 * margin_px
-        parts = cores(picture.bounds, (width_px, height_px), margin_px, step_px)
+            width_px, height_px = picture.width, max(width_px**2 // picture.width, 2 * margin_px)
+        # Where a part with its margins would span the picture, cutting it saves no memory.
+        width_px, height_px = (
+            whole_px if whole_px <= part_px + 2 * margin_px else part_px
+            for whole_px, part_px in ((picture.width, width_px), (picture.height, height_px))
+        )
+        parts = cores(picture.bounds, (width_px, height_px), 0, grid_px)
         if within is None:
             return parts
         wanted = [[area.within(part) for area in within if not area.within(part).is_empty] for part in parts]
@@ -87,21 +90,19 @@ class Search:
     def detect_part(self, picture: Picture, part: Window) -> Detections:
         """The objects whose centres lie in `part`, or just outside it. `merged` applies `min_score`."""
         scales = self._levels(picture)
-        window = part.grown(self._margin_px(scales)).within(picture.bounds)
-        if window != picture.bounds:
-            # On the picture's own grid, the networks see an object alike from every part.
-            grid_px = math.ceil(64 * max(scales.shrink))
-            x_min, y_min = (edge - edge % grid_px for edge in window[:2])
-            window = window._replace(x_min=x_min, y_min=y_min)
+        window = part.grown(self._margin_px(scales)).snapped(_grid_px(scales)).within(picture.bounds)
         size = tuple(
             max(1, round(px / by))
             for px, by in zip((window.width, window.height), scales.shrink, strict=True)
         )
         pixels = picture.read(window, None if scales.shrink == (1, 1) else (size[0], size[1]))
-        found = self._detect_in(pixels.rgb, pixels.valid, scales)
+        origin, to_picture = window[:2] * 2, (window.width / size[0], window.height / size[1]) * 2
+        wanted = Window(
+            *(round((edge - at) / by) for edge, at, by in zip(part, origin, to_picture, strict=True))
+        )
+        found = self._detect_in(pixels, wanted, scales)
         if scales.shrink != (1, 1) or window != picture.bounds:
-            to_picture = (window.width / size[0], window.height / size[1]) * 2
-            found = replace(found, xyxy=(found.xyxy * to_picture + window[:2] * 2).astype(np.float32))
+            found = replace(found, xyxy=(found.xyxy * to_picture + origin).astype(np.float32))
         if part == picture.bounds:
             return found
         return_freed_memory()
@@ -114,13 +115,15 @@ class Search:
             whole = with_company_weighed(whole, look.company)
         return replace(whole[whole.scores >= self.min_score], placement=picture.placement)
 
-    def _detect_in(self, rgb: Rgb, valid: Mask | None, scales: Levels) -> Detections:
+    def _detect_in(self, pixels: Pixels, wanted: Window, scales: Levels) -> Detections:
+        rgb, valid = pixels
         look, classes = self._detecting.second_look, self.card.class_names
         if valid is not None and not valid.any():
             return Detections.empty(classes)
         pyramid = Pyramid(rgb)
         least_score = look.least_score if look else _NEGLIGIBLE_SCORE
-        tiles = first_look(self._first, self._detecting.tiling, pyramid, scales.halvings, least_score, valid)
+        tiling = self._detecting.tiling
+        tiles = first_look(self._first, tiling, pyramid, scales.halvings, least_score, wanted, valid)
         candidates = Candidates.joined(tiles, len(classes))
         if look and self._second:
             candidates = second_look(self._second, look, pyramid, candidates)
@@ -146,4 +149,9 @@ class Search:
     def _margin_px(self, scales: Levels) -> int:
         """How far past a part to read, so that the largest object on its edge is seen whole."""
         reach_px = max(0.7 * scales.sizes_px[:, 1].max(), tiling_of(self.card).margin_px)
-        return math.ceil(64 * max(scales.shrink)) * math.ceil(reach_px / 64)
+        return _grid_px(scales) * math.ceil(reach_px / _GRID_PX)
+
+
+def _grid_px(scales: Levels) -> int:
+    """Parts start on the picture's own grid, so that the networks see an object alike from each."""
+    return math.ceil(_GRID_PX * max(scales.shrink))

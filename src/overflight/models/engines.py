@@ -107,9 +107,11 @@ def _last_line(error: Exception) -> str:
 
 
 class _OpenVino:
-    """Free shapes cost two copies of the picture, so a shape that keeps coming gets a network of its own."""
+    """Free shapes nearly double a tile's time, so a shape that keeps coming gets a network of its own."""
 
-    _MAX_FIXED_SHAPES = 16
+    # Compiling one costs what free shapes waste on so many calls, or on so much input.
+    _CALLS_A_COMPILE, _BYTES_A_COMPILE = 600, 80_000_000
+    _FEW_SHAPES, _MAX_FIXED_SHAPES = 4, 16
     # Each keeps working memory of its own, several times the size of its input.
     _MAX_FIXED_INPUT_BYTES = 27_000_000
 
@@ -150,12 +152,17 @@ class _OpenVino:
         shape = next(iter(inputs.values())).shape
         if shape not in self._fixed and self._has_free_shapes and self._has_room_for(shape):
             self._uses[shape] += 1
-            # Compiling costs as much as dozens of calls save, so each further shape has to come more often.
-            if self._uses[shape] > 2 + len(self._fixed) ** 2:
+            if self._repays_compiling(shape):
                 fixed = self._model.clone()
                 fixed.reshape({name: list(array.shape) for name, array in inputs.items()})
                 self._fixed[shape] = self._compiled(fixed)
         return self._fixed.get(shape, self._free)
+
+    def _repays_compiling(self, shape: tuple[int, ...]) -> bool:
+        """Where only a few shapes come, as from a camera, they will go on coming."""
+        uses = self._uses[shape]
+        wasted = uses * (1 / self._CALLS_A_COMPILE + math.prod(shape) / self._BYTES_A_COMPILE)
+        return wasted >= 1 or (uses > 2 and len(self._uses) <= self._FEW_SHAPES)
 
     def _has_room_for(self, shape: tuple[int, ...]) -> bool:
         input_bytes = sum(map(math.prod, (*self._fixed, shape)))
