@@ -1,6 +1,7 @@
-"""Train the nine networks of the AE-YOLO paper at one budget, and rewrite its tables and curves in the docs.
+"""Train the nine networks of the AE-YOLO paper at one budget, and make its tables and curves.
 
 Stop it at any time. The same command goes on, and trains only what the records lack.
+Only a recipe's own budget on RSOD goes into the docs. Other results stay in the --runs folder.
 """
 
 import tempfile
@@ -40,23 +41,22 @@ def main() -> None:
     parser.add_argument("--seeds", nargs="+", type=int, help=f"default: 0, and two more for {NOISE_VARIANT}")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int)
-    parser.add_argument("--runs", type=Path, default=RUNS, help="the folder for checkpoints")
-    parser.add_argument("--records", type=Path, default=RECORDS, help="the file that results are added to")
+    parser.add_argument("--runs", type=Path, default=RUNS, help="for checkpoints and other results")
     parser.add_argument("--tables-only", action="store_true", help="train nothing")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
         if options.quick:
             options.steps, options.epochs, options.variants, options.seeds = 1, None, ["ae-yolo"], [0]
-            options.runs, options.records = Path(scratch), Path(scratch, "records.json")
+            options.runs = Path(scratch)
         budget = Budget(options.epochs, "epochs") if options.epochs else None
         budget = Budget(options.steps, "steps") if options.steps else budget
         sets = options.sets or [options.data / "planes" / "rsod"]
         trial = trial_of(sets, options.recipe, budget)
+        is_the_record = not (options.sets or budget)
+        records_file = RECORDS if is_the_record else options.runs / RECORDS.name
         for variant, seed in [] if options.tables_only else plan(options.variants, options.seeds):
-            if (trial, variant, seed) in {
-                (r.trial, r.variant, r.seed) for r in read_records(options.records)
-            }:
+            if (trial, variant, seed) in {(r.trial, r.variant, r.seed) for r in read_records(records_file)}:
                 continue
             order = Order(
                 sets,
@@ -69,15 +69,15 @@ def main() -> None:
                 device=options.device,
             )
             record = trained_and_scored(order, trial, 2 if options.quick else None)
-            add_record(options.records, record)
+            add_record(records_file, record)
             print(f"{variant}, seed {seed}: AP50 {record.ap50:.1f}", flush=True)
 
-        records = read_records(options.records)
+        records = read_records(records_file)
         print(tables(records))
-        if options.records == RECORDS:
+        if is_the_record:
             rewrite_section("ablation", tables(records))
-            if of_trial := [record for record in records if record.trial == trial]:
-                write_curves(PAGE.with_name("figures"), of_trial)
+        if of_trial := [record for record in records if record.trial == trial]:
+            write_curves((PAGE.parent if is_the_record else options.runs) / "figures", of_trial)
 
 
 if __name__ == "__main__":

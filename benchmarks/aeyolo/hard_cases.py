@@ -10,6 +10,7 @@ from benchmarks.aeyolo.page import as_markdown, rewrite_section
 from benchmarks.aeyolo.runs import RUNS, run_folder, trial_of
 from benchmarks.harness import option_parser
 from overflight.datasets.dataset import Sample
+from overflight.errors import OverflightError
 from overflight.evaluation.detection import DetectionScores
 from overflight.geometry import Rgb
 from overflight.reports.tables import percent
@@ -42,7 +43,6 @@ def scores_by_case(
 def main() -> None:
     parser = option_parser(__doc__)
     parser.add_argument("--models", nargs="+", help="score these instead, and leave the docs alone")
-    parser.add_argument("--bundled-only", action="store_true", help="leave out the ablation's two networks")
     parser.add_argument("--runs", type=Path, default=RUNS, help="the ablation's folder")
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
@@ -51,7 +51,7 @@ def main() -> None:
         f"`{name}`, `brief` recipe": ablation_model(
             name, options.data / "planes" / "rsod", options.runs, options.threads
         )
-        for name in (BRIEFLY_TRAINED if is_the_record and not options.bundled_only else ())
+        for name in (BRIEFLY_TRAINED if is_the_record else ())
     }
     models |= {f"`{name}`": name for name in options.models or BUNDLED}
     samples = ground.airplanes(options.data, "rsod", "test")[: 2 if options.quick else None]
@@ -73,4 +73,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except OverflightError as error:
+        raise SystemExit(f"error: {error}") from None

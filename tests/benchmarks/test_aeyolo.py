@@ -8,18 +8,18 @@ from benchmarks.aeyolo import ablation
 from benchmarks.aeyolo.cases import subsets
 from benchmarks.aeyolo.page import PAGE
 from benchmarks.aeyolo.records import RECORDS, read_records
-from benchmarks.aeyolo.tables import tables, write_curves
+from benchmarks.aeyolo.tables import tables
 from overflight.datasets.dataset import Sample
 from overflight.geometry import Window
 from tests.labelled_squares import scattered, square, write_squares
 
 
-def test_the_ablation_trains_only_what_its_records_lack(tmp_path, monkeypatch, capsys):
+def test_a_users_ablation_trains_only_what_its_own_records_lack(tmp_path, monkeypatch, capsys):
     data = write_squares(tmp_path / "squares", scattered({"train": 2, "val": 1, "test": 1}))
-    records = tmp_path / "records.json"
+    records = tmp_path / "ablation.json"
 
     def ablate(*seeds):
-        words = ["--sets", data, "--runs", tmp_path, "--records", records, "--steps", 1, "--threads", 1]
+        words = ["--sets", data, "--runs", tmp_path, "--steps", 1, "--threads", 1]
         monkeypatch.setattr(
             sys, "argv", ["", *map(str, [*words, "--variants", "ae-yolo", "--seeds", *seeds])]
         )
@@ -32,7 +32,6 @@ def test_the_ablation_trains_only_what_its_records_lack(tmp_path, monkeypatch, c
     assert "seed 1:" in again and "seed 0:" not in again
     assert again.count("not run") == 8
     assert [(one.seed, one.parameters) for one in read_records(records)] == [(0, 3_918_612), (1, 3_918_612)]
-    write_curves(tmp_path / "figures", read_records(records))
     linked = [tmp_path / link for link in re.findall(r"\((figures/.+?)\)", again)]
     assert len(linked) == 3 and "<polyline" in linked[0].read_text(encoding="utf-8")
     assert all(path.exists() for path in linked)
