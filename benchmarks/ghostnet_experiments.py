@@ -1,6 +1,7 @@
 """The Modified GhostNet paper's experiments, all at one budget. Repeat the command to go on, or to add seeds.
 
-Finished runs are kept in ghostnet_runs.json, and docs/modified-ghostnet.md is rewritten from them.
+Only the default budget on the default sets goes into ghostnet_runs.json and docs/modified-ghostnet.md.
+Other results stay in the --work folder.
 """
 
 import argparse
@@ -30,6 +31,7 @@ from benchmarks.harness import CHECKOUT, in_turns, option_parser
 from overflight.cores import granted_cores
 from overflight.datasets.dataset import Dataset
 from overflight.datasets.loading import load_datasets
+from overflight.errors import OverflightError
 from overflight.files import written_whole
 from overflight.models.engines import ENGINES, Network
 from overflight.training.classification.learner import SceneLearner
@@ -49,6 +51,7 @@ RUNS_FILE = Path(__file__).with_name("ghostnet_runs.json")
 PAGE = CHECKOUT / "docs" / "modified-ghostnet.md"
 SETS = {"ucmerced": "ucmerced", "aid": "aid150", "resisc": "resisc15"}
 PLAIN = Setting("modified-ghostnet")
+_RECORDED = Effort(200, "steps", input_px=64, batch_size=32)
 _PAPER_PX, _PAPER_CLASSES = 256, 21
 
 
@@ -136,14 +139,16 @@ def parsed_options() -> argparse.Namespace:
             f"--{option}", type=Path, help=f"a folder for each class, in place of scenes/{subset}"
         )
     budget = parser.add_mutually_exclusive_group()
-    budget.add_argument("--steps", type=int, default=200)
-    budget.add_argument("--epochs", type=float, help="the paper's is 100")
-    parser.add_argument("--input-px", type=int, default=64, help="the paper's is 256")
-    parser.add_argument("--batch-size", type=int, default=32, help="the paper's is 8")
+    budget.add_argument("--steps", type=int, default=_RECORDED.amount)
+    budget.add_argument("--epochs", type=float, help="the paper's 100, of 20 variants each, are 2000")
+    parser.add_argument("--input-px", type=int, default=_RECORDED.input_px, help="the paper's is 256")
+    parser.add_argument("--batch-size", type=int, default=_RECORDED.batch_size, help="the paper's is 8")
     parser.add_argument("--seeds", type=int, default=3, help="for Modified GhostNet on UC Merced")
     parser.add_argument("--threads", type=int, default=granted_cores())
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--work", type=Path, default=CHECKOUT / "runs" / "ghostnet", help="for checkpoints")
+    parser.add_argument(
+        "--work", type=Path, default=CHECKOUT / "runs" / "ghostnet", help="for checkpoints and other results"
+    )
     return parser.parse_args()
 
 
@@ -168,13 +173,16 @@ def main() -> None:
 
     amount = (options.epochs, "epochs") if options.epochs else (options.steps, "steps")
     bench = Bench(folders, Effort(*amount, options.input_px, options.batch_size), options.work, device)
-    results = msgspec.json.decode(RUNS_FILE.read_bytes(), type=Results) if RUNS_FILE.exists() else Results()
+    runs_file, page = RUNS_FILE, PAGE
+    if bench.effort != _RECORDED or names != list(SETS.values()):
+        runs_file, page = options.work / RUNS_FILE.name, options.work / PAGE.name
+    results = msgspec.json.decode(runs_file.read_bytes(), type=Results) if runs_file.exists() else Results()
 
     def save() -> str:
-        with written_whole(RUNS_FILE) as draft:
+        with written_whole(runs_file) as draft:
             draft.write_bytes(results.encoded())
         runs = [run for run in results.runs if run.effort == bench.effort and run.data in names]
-        return rewrite_page(PAGE, runs, results.costs, names)
+        return rewrite_page(page, runs, results.costs, names)
 
     results.costs = results.costs or costs(rounds=0)
     done = {(run.data, run.setting, run.seed) for run in results.runs if run.effort == bench.effort}
@@ -183,9 +191,14 @@ def main() -> None:
             results.runs.append(run := bench.run(*one))
             print(f"{number}/{len(wanted)} {run.data}, {run.setting.name}: {run.accuracy}", file=sys.stderr)
             save()
-    results.costs = costs(rounds=8)
+    # The page names the CPU that its times come from, so a later run must not replace them.
+    if not all(cost.ms for cost in results.costs.values()):
+        results.costs = costs(rounds=8)
     print(save())
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except OverflightError as error:
+        raise SystemExit(f"error: {error}") from None

@@ -16,6 +16,7 @@ NETWORKS = {BASELINE: "MobileNetV3-Small", "ghostnet": "GhostNet", "modified-gho
 # The paper's "MFLOPs", "memory" in MB, and ms on a Jetson TX2.
 _PUBLISHED_COSTS = {"ghostnet": "7.85 / 16.40 / 52.5", "modified-ghostnet": "2.58 / 5.70 / 42.6"}
 _BLOCK = re.compile(r"(?<=<!-- experiments -->\n).*(?=<!-- end of experiments -->)", re.DOTALL)
+_NEW_PAGE = "<!-- experiments -->\n<!-- end of experiments -->\n"
 
 
 class Setting(Struct, frozen=True, omit_defaults=True):
@@ -116,7 +117,8 @@ def rewrite_page(page: Path, runs: Sequence[Run], costs: Mapping[str, Cost], set
             figure = f"figures/ghostnet-{number}.svg"
             write_chart(page.parent / figure, Chart(f"Accuracy on val: {data}", "Steps", lines, (0,)))
             pictures.append(f"![Accuracy on the val split of {data}, by step]({figure})\n")
-    content = _BLOCK.sub(lambda _: f"{text}\n{''.join(pictures)}", page.read_text(encoding="utf-8"))
+    before = page.read_text(encoding="utf-8") if page.exists() else _NEW_PAGE
+    content = _BLOCK.sub(lambda _: f"{text}\n{''.join(pictures)}", before)
     with written_whole(page) as draft:
         draft.write_text(content, encoding="utf-8")
     return text
