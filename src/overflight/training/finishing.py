@@ -115,7 +115,7 @@ def _provenance(
     """What this run learned from, and what its starting weights had. Folders are named without their path."""
     dataset, earlier = learner.setup.dataset, start.card.trained_on if start else Provenance()
     steps = " and ".join(f"{one.steps:,} steps of the {one.name}" for one in histories)
-    origin = f"Started from earlier weights ({earlier.method})." if start else ""
+    origin = f"Before that: {earlier.method}" if start else ""
     fingerprints = map(fingerprint, dataset.split("train").samples)
     names = (printable(root.resolve().name) for root in dataset.roots)
     return Provenance(

@@ -62,10 +62,8 @@ def at_objects(
     return Places(ground.shift.object_patch_ids[rows], centres(xyxy) + offsets, zooms)
 
 
-def anywhere(ground: Ground, count: int, side_px: int, rng: Generator, among: Mask | None = None) -> Places:
-    """`among` says for each patch whether it may be drawn."""
-    chances = ground.shift.patch_chances * (1 if among is None else among[ground.shift.patch_ids])
-    patch_ids = rng.choice(ground.shift.patch_ids, count, p=chances / chances.sum())
+def anywhere(ground: Ground, count: int, side_px: int, rng: Generator) -> Places:
+    patch_ids = rng.choice(ground.shift.patch_ids, count, p=ground.shift.patch_chances)
     patch_sizes = ground.sizes[patch_ids]
     least = np.clip(0.7 * side_px / patch_sizes.min(axis=1), _MIN_ZOOM, 1)
     zooms = log_uniforms(least, _MAX_ZOOM, count, rng)

@@ -15,6 +15,7 @@ from overflight.training.detection.ground import Ground
 from overflight.training.detection.mistakes import Mistakes
 from overflight.training.detection.views import Labels, Places
 from overflight.training.photometric import through_another_sensor
+from overflight.training.twolook.drawn import add_drawn_airplane
 from overflight.training.twolook.networks import STRIDE_PX, FirstLook
 from overflight.training.twolook.overlap import iou_and_giou
 from overflight.training.twolook.scouting import LIKELY_UNLABELLED, Scout
@@ -31,9 +32,11 @@ _MISTAKES_A_STEP = 24
 
 
 class FirstLessons:
-    def __init__(self, network: FirstLook, ground: Ground, mistakes: Mistakes, batch_size: int) -> None:
+    def __init__(
+        self, network: FirstLook, ground: Ground, mistakes: Mistakes, batch_size: int, drawn_share: float
+    ) -> None:
         self._network, self._ground, self._mistakes, self._size = network, ground, mistakes, batch_size
-        self._classes = network.score.out_channels
+        self._classes, self._drawn_share = network.score.out_channels, drawn_share
         self._scout = Scout(network, ground, mistakes)
 
     def batch(self, rng: Generator, step: int) -> list[NDArray[Any]]:
@@ -49,13 +52,13 @@ class FirstLessons:
             again,
         )
         views = self._views = viewing.turned(places, VIEW_PX, rng.random(self._size) < _OBLIQUE, rng)
-        tiles = [
-            through_another_sensor(
-                viewing.pixels_of(ground, views, index), rng, keep_colours=self._classes > 1
-            )
-            for index in range(self._size)
-        ]
-        targets = [self._targets(viewing.labels_of(ground, views, index)) for index in range(self._size)]
+        tiles, targets = [], []
+        for index in range(self._size):
+            rgb, labels = viewing.pixels_of(ground, views, index), viewing.labels_of(ground, views, index)
+            if index < at_objects and rng.random() < self._drawn_share:
+                labels = add_drawn_airplane(rgb, labels, rng)
+            tiles.append(through_another_sensor(rgb, rng, keep_colours=self._classes > 1))
+            targets.append(self._targets(labels))
         complete = [ground.patches[patch_id].sample.fully_labelled for patch_id in views.patch_ids]
         return [
             np.stack(tiles),

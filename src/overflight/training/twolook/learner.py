@@ -9,6 +9,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 from numpy.random import Generator
 
+from overflight.errors import UsageError
 from overflight.evaluation.detection import MIN_BOX_PX
 from overflight.models import card as cards
 from overflight.models.card import Card, Company, Detecting, Provenance, Share, Tiling
@@ -42,6 +43,8 @@ class TwoLookRecipe(DetectorRecipe, frozen=True, kw_only=True):
     first_share: Annotated[float, Meta(gt=0, lt=1)] = 0.55
     """The first look's share of the budget."""
     second_batch_size: Count = 128
+    drawn_airplanes: Share = 0
+    """How often a view of a real airplane brings a drawn one with it."""
     candidate_score: Share | None = None
     """What the first look must score for the second to look, in place of the one chosen on `val`."""
 
@@ -60,14 +63,17 @@ class TwoLookLearner(Learner):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         recipe: TwoLookRecipe = setup.recipe
+        drawn = recipe.drawn_airplanes
+        if drawn and setup.dataset.classes != ("airplane",):
+            raise UsageError("drawn_airplanes is for data whose only class is airplane")
         self.network = TwoLooks(len(setup.dataset.classes))
         self._facts = class_facts(setup.dataset, recipe)
         self._candidate_score = 0.25 if recipe.candidate_score is None else recipe.candidate_score
         self._company = _COMPANY if gathers(setup.dataset, _COMPANY) else None
         self._validation = Validation(setup.dataset)
         self._ground, mistakes = Ground(setup.dataset.split("train").samples, setup.seed), Mistakes()
-        self._first = FirstLessons(self.network.first, self._ground, mistakes, recipe.batch_size)
-        self._second = SecondLessons(self.network, self._ground, mistakes, recipe.second_batch_size)
+        self._first = FirstLessons(self.network.first, self._ground, mistakes, recipe.batch_size, drawn)
+        self._second = SecondLessons(self.network, self._ground, mistakes, recipe.second_batch_size, drawn)
         self.memory = {**mistakes.arrays(), "misses": self._second.misses}
 
     def stages(self) -> list[Stage]:

@@ -17,9 +17,10 @@ from overflight.training.detection.mistakes import Mistakes
 from overflight.training.detection.views import Places, Views
 from overflight.training.photometric import through_another_sensor
 from overflight.training.twolook.decoys import with_decoy
+from overflight.training.twolook.drawn import drawn_crops
 from overflight.training.twolook.networks import CONTEXT, CROP_PX, TwoLooks
 from overflight.training.twolook.overlap import iou_and_giou
-from overflight.training.twolook.scouting import Scout
+from overflight.training.twolook.scouting import MOST_URGENT_BESIDE_OBJECTS, Scout
 
 _AT_OBJECTS, _ANYWHERE, _DECOYS = 0.42, 0.07, 0.65
 _OBLIQUE, _COARSENED, _LOOSE, _PARTS = 0.5, 0.25, 0.18, 0.1
@@ -28,7 +29,7 @@ _GROUND_IOU, _OBJECT_IOU = 0.2, 0.5
 _COARSEST_PX = 12
 _LIKELY_UNLABELLED = 0.75
 # An object that is always missed is drawn this much more often than one that never is. It may be a bad label.
-_MOST_REPEATS = 6
+_MOST_REPEATS = 3
 
 
 class _Truths(NamedTuple):
@@ -41,9 +42,11 @@ class _Truths(NamedTuple):
 
 
 class SecondLessons:
-    def __init__(self, looks: TwoLooks, ground: Ground, mistakes: Mistakes, batch_size: int) -> None:
+    def __init__(
+        self, looks: TwoLooks, ground: Ground, mistakes: Mistakes, batch_size: int, drawn_share: float
+    ) -> None:
         self._network, self._ground, self._mistakes, self._size = looks.second, ground, mistakes, batch_size
-        self._classes = looks.second.score.out_channels
+        self._classes, self._drawn_share = looks.second.score.out_channels, drawn_share
         self._scout = Scout(looks.first, ground, mistakes)
         self.misses = np.full(ground.object_count, 0.5, np.float32)
         """For each object, how far its score has lately fallen short."""
@@ -90,7 +93,7 @@ class SecondLessons:
         patches = [ground.patches[patch_id] for patch_id in patch_ids]
         self._rows, self._object_ids = rows, ground.shift.object_ids[objects]
         self._may_be_unlabelled = (ground.has_objects[patch_ids] & (truths.iou < 0.02))[: len(rows)]
-        return [
+        batch: list[NDArray[Any]] = [
             crops,
             boxes.astype(np.float32),
             truths.class_ids,
@@ -99,6 +102,11 @@ class SecondLessons:
             truths.ignored,
             np.array([patch.sample.fully_labelled for patch in patches]),
         ]
+        if not (drawn := drawn_crops(ground, round(self._drawn_share * at_objects), rng)):
+            return batch
+        yes = np.ones(len(drawn), np.bool_)
+        more = (*map(np.stack, zip(*drawn, strict=True)), np.zeros(len(drawn), np.intp), yes, ~yes, ~yes, yes)
+        return list(map(np.concatenate, zip(batch, more, strict=True)))
 
     def _truths(self, patch_ids: Ints, xyxy: Floats) -> _Truths:
         count = len(xyxy)
@@ -142,18 +150,16 @@ class SecondLessons:
 
         weights = (matched & ~ignored) * torch.where(oblique, 0.2, 1.0)
         box_errors = 1 - giou + (predicted - boxes).abs().sum(dim=1)
-        self._rate_mistakes(fooled[: len(self._rows)].cpu().numpy())
+        self._rate_mistakes((fooled * counts)[: len(self._rows)].cpu().numpy())
         shortfalls = (targets - logits.detach().sigmoid()).amax(dim=1).clamp(min=0)[len(self._rows) :]
         latest = shortfalls[: len(self._object_ids)].cpu().numpy()
         self.misses[self._object_ids] = 0.7 * self.misses[self._object_ids] + 0.3 * latest
         return (errors * counts).mean() + 0.3 * (box_errors * weights).sum() / (weights.sum() + 1)
 
     def _rate_mistakes(self, fooled: Floats) -> None:
-        """A mistake is drawn more often the more it fools this look, unless it may only lack a label."""
+        """A mistake is drawn more often the more it fools this look."""
         urgencies = self._mistakes.urgencies
-        latest = np.where(
-            self._may_be_unlabelled, np.minimum(fooled, 0.1) * (fooled < _LIKELY_UNLABELLED), fooled
-        )
+        latest = fooled.clip(max=np.where(self._may_be_unlabelled, MOST_URGENT_BESIDE_OBJECTS, 1))
         urgencies[self._rows] = 0.25 * urgencies[self._rows] + 0.75 * (latest + 0.003)
 
 
