@@ -12,7 +12,7 @@ from overflight.inference.tiles import cores, padded, tile_size
 from overflight.models.card import SecondLook, Tiling
 from overflight.models.engines import Runner
 
-_BATCH_STEP, _MAX_BATCH = 4, 48
+_MAX_BATCH = 48
 _CANDIDATE_IOU = 0.45
 # Neighbouring levels overlap by this much of the finer one's range of sizes.
 _LEVEL_OVERLAP = 0.7
@@ -111,13 +111,9 @@ def _judged(network: Runner, look: SecondLook, pyramid: Pyramid, first: Candidat
     judged = []
     for start in range(0, count, _MAX_BATCH):
         rows = slice(start, start + _MAX_BATCH)
-        filled = len(sides[rows])
-        batch = filled + -filled % _BATCH_STEP
-        crops = np.zeros((batch, look.crop_px, look.crop_px, 3), np.uint8)
-        first_scores = np.zeros((batch, classes), np.float32)
-        pyramid.cut(crop_to_picture[rows], crops[:filled])
-        first_scores[:filled] = first.scores[rows]
-        scores, fractions = network(crops=crops, first_scores=first_scores)
-        xyxy = fractions[:filled].reshape(-1, 2, 2) * sides[rows, None] + origins[rows, None]
-        judged.append(Candidates(xyxy.reshape(-1, 4), scores[:filled]))
+        crops = np.empty((len(sides[rows]), look.crop_px, look.crop_px, 3), np.uint8)
+        pyramid.cut(crop_to_picture[rows], crops)
+        scores, fractions = network(crops=crops, first_scores=first.scores[rows])
+        xyxy = fractions.reshape(-1, 2, 2) * sides[rows, None] + origins[rows, None]
+        judged.append(Candidates(xyxy.reshape(-1, 4), scores))
     return Candidates.joined(judged, classes)
