@@ -32,7 +32,7 @@ from overflight.training.twolook.turning import unfolded
 
 _TILING = Tiling(tile_px=2048, fixed=False, stride_px=16, margin_px=64, box_px=BOX_PX)
 _NMS_IOU = 0.45
-_COMPANY = Company(reach=10, size_ratio=1.7, sure_score=0.9, candidate_score=0.25, odds=5)
+_COMPANY = Company(reach=14, size_ratio=1.7, sure_score=0.9, candidate_score=0.22, odds=5)
 _SAYS = (0.7, 0.5, 0.85, 0.3)
 _CANDIDATE_SCORES = (0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1)
 _WORTHWHILE_AP = 0.004
