@@ -162,7 +162,9 @@ class _OpenVino:
         """Where only a few shapes come, as from a camera, they will go on coming."""
         uses = self._uses[shape]
         wasted = uses * (1 / self._CALLS_A_COMPILE + math.prod(shape) / self._BYTES_A_COMPILE)
-        return wasted >= 1 or (uses > 2 and len(self._uses) <= self._FEW_SHAPES)
+        # A batch of crops gains too little to be worth a pause, and more memory, late in a live feed.
+        is_one_tile = shape[0] == 1
+        return (is_one_tile and wasted >= 1) or (uses > 2 and len(self._uses) <= self._FEW_SHAPES)
 
     def _has_room_for(self, shape: tuple[int, ...]) -> bool:
         input_bytes = sum(map(math.prod, (*self._fixed, shape)))
